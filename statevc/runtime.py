@@ -22,6 +22,17 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 
+def use_full_fp32() -> None:
+    """Forbid TF32 and bfloat16 inside fp32 operations. Call it again after others' code has run.
+
+    torch allows TF32 in convolutions by default, and the switches hold for the whole process.
+    """
+    import torch
+
+    torch.set_float32_matmul_precision("highest")
+    torch.backends.cudnn.allow_tf32 = False
+
+
 @dataclass(frozen=True)
 class Runtime:
     models_dir: Path
@@ -42,7 +53,7 @@ class Runtime:
         if device.type == "cuda":
             if (device.index or 0) >= torch.cuda.device_count():
                 raise UserError(f"device={name}: torch finds no such GPU; use auto or cpu")
-            torch.backends.cudnn.allow_tf32 = False  # on by default, and not fp32
+        use_full_fp32()
         return device
 
     @cached_property

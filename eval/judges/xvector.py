@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from statevc.audio import Wave
 from statevc.backbones.base import Encoded
 from statevc.download import Release
-from statevc.runtime import Model, Runtime
+from statevc.runtime import Model, Runtime, use_full_fp32
 from statevc.settings import settings
 from statevc.weights import PAPER_STACK_HINT, Weights
 
@@ -38,6 +38,7 @@ class XVector(Model[Wave, Encoded]):
 
         from statevc.checkpoint import expecting, fill, read_checkpoint
 
+        use_full_fp32()  # importing SpeechBrain turns TF32 on
         path, device = XVECTOR.path(runtime.models_dir), runtime.device
         fbank, network = Fbank(n_mels=BANDS).to(device).eval(), Xvector(in_channels=BANDS)
         with expecting(path, "x-vector"):

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -117,3 +120,17 @@ def test_predicted_mos_is_the_packages_own(tmp_path, garbled):
         expected = float(distillmos.ConvTransformerSQAModel().eval()(torch.tensor(clean)[None]))
     assert good == pytest.approx(expected, abs=1e-4)
     assert 1 <= bad < good - 0.5
+
+
+def test_loading_speechbrain_leaves_tf32_off(standins):
+    """In a new process, because it is the first import that turns it on."""
+    script = f"""
+import pathlib, torch
+from eval.judges.xvector import XVector
+from statevc.runtime import Runtime
+runtime = Runtime(pathlib.Path({str(standins)!r}), "cpu")
+runtime.device
+XVector().load(runtime)
+print(torch.backends.cuda.matmul.allow_tf32, torch.backends.cudnn.allow_tf32)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False False\n"
