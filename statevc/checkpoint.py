@@ -23,6 +23,10 @@ WEIGHT_NORM = (
 )
 
 
+def _broken(path: Path) -> UserError:
+    return UserError(f"{path}: is not a whole checkpoint. Delete it to download it.")
+
+
 def read_checkpoint(path: Path) -> Any:
     """Open a torch file without running any code in it."""
     try:
@@ -34,14 +38,14 @@ def read_checkpoint(path: Path) -> Any:
             "loaded because they can run code. Delete it to download the released file."
         ) from None
     except (RuntimeError, EOFError, KeyError, IndexError, UnicodeDecodeError):
-        raise UserError(f"{path}: is not a whole checkpoint. Delete it to download it.") from None
+        raise _broken(path) from None
 
 
 def read_safetensors(path: Path) -> Tensors:
     try:
         return safetensors.torch.load_file(path)
     except safetensors.SafetensorError:
-        raise UserError(f"{path}: is not a whole checkpoint. Delete it to download it.") from None
+        raise _broken(path) from None
 
 
 @contextmanager
@@ -72,6 +76,16 @@ def under(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
 
 
 def fill(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
-    """Give `module` a copy of every tensor that it needs, for inference. Others are ignored."""
-    module.load_state_dict({key: tensors[key].clone() for key in module.state_dict()}, assign=True)
+    """Give `module` a copy of every tensor that it needs, for inference.
+
+    Tensors of layers that it lacks are ignored. One more for a layer that it has, such as a bias,
+    means that the checkpoint is of another architecture.
+    """
+    own = module.state_dict()
+    layers = {key.rpartition(".")[0] for key in own} - {""}
+    for key in tensors.keys() - own.keys():
+        if key.rpartition(".")[0] in layers:
+            raise KeyError(f"unexpected {key}")
+    copies = {key: tensors[key].to(own[key].dtype, copy=True) for key in own}
+    module.load_state_dict(copies, assign=True)
     module.eval().requires_grad_(False)

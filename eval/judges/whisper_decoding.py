@@ -58,7 +58,7 @@ def load_model(path: Path, device: torch.device) -> Any:
             }
         model = whisper.Whisper(whisper.ModelDimensions(**sizes))
         fill(model, tensors)
-    return model.to(device, torch.float32)
+    return model.to(device)
 
 
 def transcribe_seeded(model: Any, wave: Wave, language: str, task: str) -> str:

@@ -1,4 +1,5 @@
 import argparse
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from statevc import audio
 from statevc.backbones import hifigan, wavlm, world
 from statevc.backbones.base import Conversion
 from statevc.backbones.paper import WavLMHifiGan
-from statevc.checkpoint import read_checkpoint
+from statevc.checkpoint import expecting, fill, read_checkpoint
 from statevc.errors import UserError
 from statevc.parallel import run_batches
 from statevc.runtime import Runtime
@@ -113,6 +114,15 @@ def test_a_bad_checkpoint_gets_a_plain_message(tmp_path, content, cause):
     path.write_bytes(content) if isinstance(content, bytes) else torch.save(content, path)
     with pytest.raises(UserError, match=f"{path.name}: .*{cause}"):
         WavLMHifiGan().vocoder.load(Runtime(tmp_path, "cpu"))
+
+
+def test_a_checkpoint_may_be_in_half_precision_but_not_of_another_architecture():
+    network = torch.nn.Sequential(torch.nn.Linear(2, 2, bias=False))
+    tensors = {"0.weight": torch.eye(2).half(), "1.weight": torch.eye(2)}
+    fill(network, tensors)
+    assert network(torch.ones(2)).tolist() == [1, 1]
+    with pytest.raises(UserError, match=r"unexpected 0\.bias"), expecting(Path("a.pt"), "these"):
+        fill(network, tensors | {"0.bias": torch.ones(2)})
 
 
 def test_world_moves_pitch_by_strength_and_has_no_seams(tmp_path, monkeypatch):
