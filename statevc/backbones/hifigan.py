@@ -10,11 +10,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import conv2d, conv_transpose2d, leaky_relu, linear
 
 from statevc.audio import Wave
 from statevc.batching import pieces
+from statevc.padding import padded
 from statevc.parallel import run_batches
 from statevc.runtime import Runtime
 from statevc.stopwatch import stage
@@ -156,13 +157,9 @@ class HifiGan:
         )
 
     def _forward(self, batch: list[_Piece], dtype: torch.dtype) -> Tensor:
-        clips = [piece.frames for piece in batch]
         speakers = [piece.speaker for piece in batch if piece.speaker is not None]
-        x = nn.utils.rnn.pad_sequence(clips, batch_first=True).to(self.device)
-        mask = None
-        if len({len(clip) for clip in clips}) > 1:
-            lengths = torch.tensor([len(clip) for clip in clips], device=self.device)
-            mask = torch.arange(x.shape[1], device=self.device) < lengths.view(-1, 1, 1, 1)
+        x, mask = padded([piece.frames for piece in batch], self.device)
+        mask = None if mask is None else mask[:, None, None]
         if not speakers:
             x = linear(x, *self.projection)
         x = self.first(x.unsqueeze(1).permute(0, 3, 1, 2), mask)

@@ -12,6 +12,7 @@ from statevc.audio import RATE, Wave
 from statevc.batching import pieces
 from statevc.checkpoint import WEIGHT_NORM, expecting, fill, read_checkpoint, renamed
 from statevc.layers import use_dense
+from statevc.padding import padded
 from statevc.parallel import run_batches
 
 HOP = 320  # samples per frame: 20 ms
@@ -88,10 +89,6 @@ class WavLM:
         return [torch.cat([next(encoded)[keep] for _, keep in cut]) for cut in cuts]
 
     def _forward(self, waves: list[Tensor]) -> Tensor:
-        padded = nn.utils.rnn.pad_sequence(waves, batch_first=True).to(self.device)
-        mask = None
-        if len({len(wave) for wave in waves}) > 1:
-            lengths = torch.tensor([len(wave) for wave in waves], device=self.device)
-            mask = torch.arange(padded.shape[1], device=self.device) < lengths[:, None]
-        features: Tensor = self.model(padded, attention_mask=mask).last_hidden_state
+        batch, mask = padded(waves, self.device)
+        features: Tensor = self.model(batch, attention_mask=mask).last_hidden_state
         return features.cpu()
