@@ -4,12 +4,19 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from statevc.errors import UserError
 from statevc.files import sha256
 
+if TYPE_CHECKING:
+    from requests import Session
+
 TIMEOUT = (15, 120)  # seconds to connect, and between two reads
 CHUNK = 1 << 16
+HUB = "https://huggingface.co/"
+BUSY = (429, 500, 502, 503, 504)  # answers after which the request is repeated
+RETRIES = 3
 
 
 @dataclass(frozen=True)
@@ -23,9 +30,12 @@ class Release:
 
     @property
     def url(self) -> str:
-        """Where to get it: `$STATEVC_MIRROR/<name>` if that is set, or else its origin."""
-        mirror = os.environ.get("STATEVC_MIRROR")
-        return f"{mirror.rstrip('/')}/{self.name}" if mirror else self.origin
+        """Where to get it: `$STATEVC_MIRROR/<name>`, or else its origin, by `$HF_ENDPOINT`."""
+        from huggingface_hub.constants import ENDPOINT
+
+        if mirror := os.environ.get("STATEVC_MIRROR"):
+            return f"{mirror.rstrip('/')}/{self.name}"
+        return self.origin.replace(HUB, f"{ENDPOINT}/")
 
 
 def fetch_all(wanted: Iterable[tuple[Release, Path]]) -> None:
@@ -51,13 +61,16 @@ def _fetch(release: Release, path: Path) -> None:
     if path.is_file():
         return
     from filelock import FileLock
+    from huggingface_hub import constants
 
+    if constants.HF_HUB_OFFLINE and release.url.startswith(f"{constants.ENDPOINT}/"):
+        raise UserError("HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids the download")
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + ".partial")
     with FileLock(path.with_name(f".{path.name}.lock")):
         if path.is_file():  # another process held the lock and finished
             return
-        _receive(release.url, partial)
+        _complete(release.url, partial)
         if release.sha256 and (found := sha256(partial)) != release.sha256:
             kept = partial.replace(path.with_name(path.name + ".unverified"))
             raise UserError(
@@ -67,17 +80,42 @@ def _fetch(release: Release, path: Path) -> None:
         partial.replace(path)
 
 
-def _receive(url: str, partial: Path) -> None:
+def _size(partial: Path) -> int:
+    return partial.stat().st_size if partial.exists() else 0
+
+
+def _complete(url: str, partial: Path) -> None:
+    """Resume after a broken connection, for as long as each attempt gets further."""
+    import requests
+    from requests.adapters import HTTPAdapter, Retry
+
+    # Without a network, fail at once.
+    retry = Retry(
+        RETRIES, connect=0, status_forcelist=BUSY, backoff_factor=1, raise_on_status=False
+    )
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=retry))
+        while True:
+            before = _size(partial)
+            try:
+                return _receive(session, url, partial)
+            except requests.RequestException:
+                if _size(partial) <= before:
+                    raise
+
+
+def _receive(session: "Session", url: str, partial: Path) -> None:
     """Append to `partial` whatever it lacks of `url`."""
     import requests
     from tqdm import tqdm
 
-    have = partial.stat().st_size if partial.exists() else 0
+    have = _size(partial)
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
-    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
+    with session.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
         if have and response.status_code == requests.codes.range_not_satisfiable:
             partial.unlink()
-            _receive(url, partial)
+            _receive(session, url, partial)
             return
         response.raise_for_status()
         if response.status_code != requests.codes.partial_content:

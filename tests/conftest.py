@@ -71,6 +71,9 @@ class Mirror(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests.append((self.path, self.headers.get("Range")))
+        if server.refusals:
+            self.send_error(server.refusals.pop())
+            return
         if (body := server.files.get(self.path[1:])) is None:
             self.send_error(404)
             return
@@ -81,7 +84,7 @@ class Mirror(http.server.BaseHTTPRequestHandler):
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(body) - start))
         self.end_headers()
-        self.wfile.write(body[start : server.cut_at])
+        self.wfile.write(body[start : server.cut_at][: server.at_most])
 
     def log_message(self, *_):
         pass
@@ -92,6 +95,7 @@ def mirror(monkeypatch):
     """Every download inside a test goes to this server on loopback, which starts empty."""
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror)
     server.files, server.requests, server.ranges, server.cut_at = {}, [], True, None
+    server.refusals, server.at_most = [], None
     threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
     monkeypatch.setenv("STATEVC_MIRROR", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -1,4 +1,7 @@
+import dataclasses
 import hashlib
+import os
+from contextlib import nullcontext
 
 import pytest
 
@@ -44,3 +47,24 @@ def test_a_wrong_hash_never_gets_the_final_name(mirror, tmp_path):
         fetch_all([(RELEASE, tmp_path)])
     assert not (tmp_path / RELEASE.name).exists()
     assert (tmp_path / "folder/a.pt.unverified").exists()
+
+
+def test_a_busy_server_and_a_connection_that_keeps_breaking_are_outlasted(mirror, tmp_path):
+    mirror.files[RELEASE.name], mirror.refusals, mirror.at_most = BODY, [429], 1 << 18
+    fetch_all([(RELEASE, tmp_path)])
+    assert (tmp_path / RELEASE.name).read_bytes() == BODY
+    assert len(mirror.requests) == 5
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_the_hubs_endpoint_and_offline_mode_hold(mirror, tmp_path, monkeypatch, offline):
+    """The library reads HF_ENDPOINT and HF_HUB_OFFLINE into these when it is imported."""
+    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", os.environ["STATEVC_MIRROR"])
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", offline)
+    monkeypatch.delenv("STATEVC_MIRROR")
+    release = dataclasses.replace(RELEASE, origin="https://huggingface.co/a/b/resolve/main/a.pt")
+    assert release.url.startswith("http://127.0.0.1:")
+    mirror.files["a/b/resolve/main/a.pt"] = BODY
+    with pytest.raises(UserError, match="HF_HUB_OFFLINE") if offline else nullcontext():
+        fetch_all([(release, tmp_path)])
+    assert (len(mirror.requests), (tmp_path / RELEASE.name).exists()) == (not offline, not offline)
