@@ -2,7 +2,6 @@
 
 import dataclasses
 import datetime
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -37,9 +36,8 @@ from statevc.files import sha256
 from statevc.interfaces import CorpusFit
 from statevc.runtime import Model
 from statevc.stopwatch import Stopwatch, stage
-from statevc.weights import Weights
+from statevc.weights import Weights, warn_of_unreleased
 
-log = logging.getLogger("statevc")
 MAX_ROWS = 2_000_000
 STAGES = ("load", "encode", "convert", "vocode", "asr", "speaker")
 
@@ -92,8 +90,7 @@ class Benchmark:
             output_dir.mkdir(parents=True, exist_ok=True)  # fails now rather than after the work
             self.fetch()
             weights = [self.workspace.weights(each) for each in self.weights]
-        if names := [each["file"] for each in weights if each["status"] == "not released"]:
-            log.warning("warning: not the released weights: %s", ", ".join(names))
+        warn_of_unreleased(weights)
         every_pair = config.corpus.pairs(seed, config.cache_dir)
         pairs = every_pair[: config.limit]
         plan, fitting = self.plan(pairs)

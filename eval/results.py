@@ -22,6 +22,7 @@ from eval.recordings import Recording
 from eval.tabular import read_table, write_table
 from statevc.errors import UserError
 from statevc.settings import checking
+from statevc.weights import unreleased
 
 FORMAT = 1  # of these files
 PROTOCOL = 1  # grows whenever a change of pairs or scoring makes runs incomparable
@@ -146,7 +147,7 @@ class Results:
     @property
     def unreleased(self) -> list[str]:
         """The weights files whose hash is not the recorded release's."""
-        return [w["file"] for w in self.record["weights"] if w["status"] == "not released"]
+        return unreleased(self.record["weights"])
 
     @property
     def stamp(self) -> dict[str, str]:

@@ -5,7 +5,7 @@ import gc
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from eval import keys, recordings
 from eval.recordings import Recording
@@ -17,9 +17,8 @@ from statevc.errors import UserError
 from statevc.files import sha256
 from statevc.runtime import Model, Runtime
 from statevc.stopwatch import stage
-from statevc.weights import Weights
+from statevc.weights import Found, Weights
 
-WeightsStatus = Literal["released", "not released", "no recorded hash"]
 AnyModel = Model[Any, Any]
 
 
@@ -64,19 +63,19 @@ class Workspace:
             )
         return self._identities[part]
 
-    def weights(self, weights: Weights) -> dict[str, str]:
-        """Describe a weights file. Its hash is remembered for as long as the file is untouched."""
-        release, folder = weights.locate(self.runtime.models_dir)
-        path = (folder / release.name).resolve()
+    def weights(self, weights: Weights) -> Found:
+        return weights.describe(self.runtime.models_dir, self._remembered_hash)
+
+    def _remembered_hash(self, path: Path) -> str:
+        """A large file's hash, which the store keeps for as long as the file is untouched."""
         s = path.stat()
-        key = keys.key("file", str(path), s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns)
+        key = keys.key(
+            "file", str(path.resolve()), s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns
+        )
         if (digest := self.store.get(key)) is None:
             digest = sha256(path)
             self.store.put(key, digest)
-        status: WeightsStatus = "released" if digest == release.sha256 else "not released"
-        if release.sha256 is None:
-            status = "no recorded hash"
-        return {"file": release.name, "sha256": digest, "status": status}
+        return str(digest)
 
     def digest(self, recording: Recording) -> str:
         """Hash a recording by its files' content, and by the code that reads them."""

@@ -5,6 +5,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,11 @@ from statevc import audio
 from statevc.backbones.base import Backbone, Conversion, Encoded
 from statevc.errors import UserError, raise_all
 from statevc.features import FramePair
-from statevc.files import replacing, sha256
+from statevc.files import replacing
 from statevc.manifest import named_file
 from statevc.method import StateVC
 from statevc.runtime import Runtime
-from statevc.weights import fetch_weights
+from statevc.weights import fetch_weights, unreleased, warn_of_unreleased
 
 log = logging.getLogger("statevc")
 
@@ -88,15 +89,13 @@ class Converter:
         self._method, self._runtime = method, runtime
         needed = (*backbone.encoder.weights, *backbone.vocoder.weights)
         fetch_weights(needed, runtime.models_dir)
-        self._unreleased = [
-            release.name
-            for release, folder in (weights.locate(runtime.models_dir) for weights in needed)
-            if sha256(folder / release.name) != release.sha256
-        ]
-        if self._unreleased:
-            log.warning("warning: not the released weights: %s", ", ".join(self._unreleased))
-        self._encode = backbone.encoder.load(runtime)
-        self._vocode = backbone.vocoder.load(runtime)
+        with ThreadPoolExecutor(1) as pool:  # 1.3 GB are hashed while the libraries are imported
+            hashing = pool.map(lambda weights: weights.describe(runtime.models_dir), needed)
+            self._encode = backbone.encoder.load(runtime)
+            self._vocode = backbone.vocoder.load(runtime)
+        found = list(hashing)
+        warn_of_unreleased(found)
+        self._unreleased = unreleased(found)
         self._uses = Counter(path.resolve() for task in tasks for path in task.inputs)
         self._encoded: dict[Path, Encoded] = {}
 
