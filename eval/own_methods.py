@@ -174,6 +174,6 @@ class OwnWaveformMethod(WaveformMethod):
         if not audio.MIN_SECONDS <= (seconds := len(samples) / rate) <= audio.MAX_SECONDS:
             limits = f"{audio.MIN_SECONDS} to {audio.MAX_SECONDS} s"
             raise UserError(f"{name} returned {seconds:.3f} s of audio; the limits are {limits}")
-        if (peak := np.abs(samples).max()) > 100:
+        if (peak := np.abs(samples).max()) > audio.MAX_PEAK:
             raise UserError(f"{name} returned samples up to {peak:.0f}; full scale is ±1")
         return audio.resample(samples.astype(np.float32), int(rate))

@@ -17,6 +17,7 @@ RATE = 16_000
 MIN_SECONDS = 0.2  # 9 WavLM frames, which every method and judge can work with
 MAX_SECONDS = 3600
 FULL_SCALE = 32_768
+MAX_PEAK = 100  # floats beyond this are on the scale of integers, and would be clipped to noise
 
 Wave = NDArray[np.float32]  # [samples], full scale at ±1
 Pcm = NDArray[np.int16]
@@ -59,6 +60,8 @@ def read(path: Path, may_be_silent: bool = False) -> Wave:
         rate = file.samplerate
     if not np.isfinite(wave).all():
         raise UserError(f"{path}: holds non-finite samples (NaN or infinity)")
+    if (peak := np.abs(wave).max(initial=0)) > MAX_PEAK:
+        raise UserError(f"{path}: holds float samples up to {peak:.0f}; full scale is ±1")
     if not (may_be_silent or wave.any()):
         raise UserError(f"{path}: is silent, or its channels cancel")
     return resample(wave, rate)

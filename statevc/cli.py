@@ -33,6 +33,10 @@ NUMBERS = {
 }
 
 
+def _flag(setting: str) -> str:
+    return setting.replace("_", "-")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="statevc", description="Voice conversion with StateVC.")
     about = "Convert one recording to the voice of another, or every row of a manifest."
@@ -59,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
         add(f"--{flag}", choices=get_args(choices), default=defaults[name].default, help=default)
     for name, meaning in NUMBERS.items():
         value = defaults[name].default
-        add(f"--{name.replace('_', '-')}", type=type(value), default=value, help=meaning + default)
+        add(f"--{_flag(name)}", type=type(value), default=value, help=meaning + default)
 
     add = convert.add_argument_group("models").add_argument
     add("--stack", choices=BACKBONES, default="paper", help="embedded needs no download" + default)
@@ -72,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> None:
     args = _parser().parse_args(argv)
     with command():
-        with checking():
+        with checking("--", _flag):
             numbers = {name: getattr(args, name) for name in NUMBERS}
             method = StateVC(transform=args.operator, routing=args.routing, **numbers)
         pair = (args.source, args.reference, args.output)

@@ -13,6 +13,7 @@ from statevc.errors import UserError
 from statevc.settings import Fraction, settings
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
     from torch import Tensor
 
 T = TypeVar("T")
@@ -74,9 +75,12 @@ class FeatureMethod(ABC):
         """How far the voice moves: 0 when the output is the source, whatever the reference."""
         return self.strength
 
-    def __call__(self, source: Tensor, reference: Tensor) -> Tensor:
+    def __call__(self, source: Tensor | NDArray[Any], reference: Tensor | NDArray[Any]) -> Tensor:
         """Convert source [Ts, D] towards reference [Tr, D]; the result is float32 [Ts, D]."""
-        return self.apply(FramePair(source, reference))
+        import torch
+
+        frames = torch.as_tensor(source)
+        return self.apply(FramePair(frames, torch.as_tensor(reference, device=frames.device)))
 
     def apply(self, pair: FramePair) -> Tensor:
         """Like a call, but shares fits with the other methods that are applied to `pair`."""

@@ -1,7 +1,7 @@
 """Frozen dataclasses whose values are checked when they are made."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar, cast, dataclass_transform
 
@@ -36,13 +36,13 @@ def settings(cls: type[T]) -> type[T]:
 
 
 @contextmanager
-def checking(prefix: str = "") -> Iterator[None]:
-    """Reword a settings error as `<prefix><key>=<value>: <what it should be>`."""
+def checking(prefix: str, spell: Callable[[str], str] = str) -> Iterator[None]:
+    """Reword a settings error as `<prefix><spell(key)>=<value>: <what it should be>`."""
     try:
         yield
     except pydantic.ValidationError as error:
         lines = [
-            f"{prefix}{'.'.join(map(str, fault['loc']))}={fault['input']}: "
+            f"{prefix}{spell('.'.join(map(str, fault['loc'])))}={fault['input']}: "
             + fault["msg"].removeprefix("Input ").removeprefix("Value error, ")
             for fault in error.errors()
         ]

@@ -29,6 +29,7 @@ def test_any_rate_and_channel_count_reads_the_same(tmp_path, rate, channels, sub
         (np.ones(960), "too short"),
         (np.zeros(48_000), "is silent"),
         (np.full(48_000, np.nan), "non-finite"),
+        (np.full(48_000, 9000.0), "full scale is ±1"),
     ],
 )
 def test_unusable_audio_is_refused_by_name(tmp_path, samples, cause):

@@ -131,3 +131,8 @@ def test_missing_weights_name_the_way_out(convert):
         text in done.err
         for text in ("models/WavLM-Large.pt", "/prematch_g_02500000.pt", "--stack embedded")
     )
+
+
+def test_a_bad_value_is_named_by_its_flag(convert):
+    done = convert(*PAIR, "--output", "c.wav", "--smooth-window", "4")
+    assert (done.status, done.err) == (1, "error: --smooth-window=4: should be odd\n")

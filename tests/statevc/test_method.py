@@ -154,3 +154,8 @@ def test_batches_keep_the_order_and_the_budget(sizes, budget):
     groups = list(batches(sizes, float, budget))
     assert [size for group in groups for size in group] == sizes
     assert all(len(group) == 1 or max(group) * len(group) <= budget for group in groups)
+
+
+def test_arrays_convert_like_tensors():
+    source, reference = random_frames(0)
+    assert torch.equal(StateVC()(source.numpy(), reference.numpy()), StateVC()(source, reference))
