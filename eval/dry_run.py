@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from eval.benchmark import Benchmark
-from eval.encoding import Encodings, seconds_of
+from eval.encoding import Encodings
 from eval.jobs import Job
 from eval.pairs import Pair
-from eval.recordings import Recording
+from eval.recordings import Recording, seconds_of
 from eval.sizes import RELEASE_BYTES, readable
 from statevc.audio import RATE
 

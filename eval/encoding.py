@@ -5,12 +5,10 @@ from typing import TypeVar
 
 from eval import keys
 from eval.progress import progress_bar
-from eval.recordings import Recording
+from eval.recordings import Recording, seconds_of
 from eval.workspace import AnyModel, Workspace
-from statevc import audio
 from statevc.backbones.base import Encoded
 from statevc.batching import batches
-from statevc.errors import UserError
 from statevc.memory import return_freed_memory
 from statevc.stopwatch import stage
 
@@ -29,16 +27,6 @@ def each_or_error(
         if len(items) == 1:
             return [error]
     return [result for item in items for result in each_or_error(function, [item])]
-
-
-def seconds_of(recording: Recording) -> float:
-    """The duration, for balancing work; 0 if it is unreadable, which the work itself reports."""
-    try:
-        return (
-            recording.samples / audio.RATE if recording.samples else audio.seconds(*recording.paths)
-        )
-    except UserError:
-        return 0.0
 
 
 class Encodings:

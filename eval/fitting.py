@@ -10,8 +10,8 @@ import numpy as np
 
 from eval import keys
 from eval.corpora.splits import Split
-from eval.encoding import Encodings, seconds_of
-from eval.recordings import Recording
+from eval.encoding import Encodings
+from eval.recordings import Recording, seconds_of
 from eval.workspace import Workspace
 from statevc.features import FeatureMethod
 from statevc.interfaces import CorpusFit

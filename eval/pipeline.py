@@ -3,16 +3,15 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 
-from eval.encoding import Encodings, each_or_error, seconds_of
+from eval.encoding import Encodings, each_or_error
 from eval.jobs import Job, audio_key, judged_key
+from eval.pacing import paced
 from eval.recordings import Recording
 from eval.rendering import Renderer
 from eval.workspace import AnyModel, Workspace
 from statevc import audio
 from statevc.audio import Pcm
-from statevc.batching import batches
 from statevc.errors import describe
 from statevc.features import FeatureMethod
 from statevc.interfaces import WaveformMethod
@@ -20,8 +19,7 @@ from statevc.memory import keep_freed_memory, return_freed_memory
 from statevc.stopwatch import stage
 
 Failures = dict[str, str]  # the cause, by job key
-CPU_BATCH, GPU_BATCH = 16, 64  # clips of up to 30 s; longer ones count as several
-CLIP_SECONDS = 30
+CPU_BATCH, GPU_BATCH = 16, 64  # clips
 
 
 def in_work_order(jobs: Iterable[Job]) -> list[Job]:
@@ -62,8 +60,8 @@ class Pipeline:
             budget = GPU_BATCH if workspace.runtime.device.type == "cuda" else CPU_BATCH
         if any(isinstance(job.method, FeatureMethod) for job in jobs):
             workspace.load(workspace.backbone.vocoder)
-        renderer, seconds = Renderer(workspace, self._encodings), cache(seconds_of)
-        for batch in batches(jobs, lambda job: max(seconds(job.source) / CLIP_SECONDS, 1), budget):
+        renderer = Renderer(workspace, self._encodings)
+        for batch in paced(jobs, budget):
             clips = []
             for job, result in zip(batch, renderer.render(batch), strict=True):
                 if isinstance(result, Exception):

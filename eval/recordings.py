@@ -41,3 +41,13 @@ def reference_of(pair: Pair, seconds: float | None) -> Recording:
         f"speaker {pair.reference.speaker} has only {total:.1f} s of speech for a reference "
         f"of {seconds:g} s"
     )
+
+
+def seconds_of(recording: Recording) -> float:
+    """The duration, for balancing work; 0 if it is unreadable, which the work itself reports."""
+    try:
+        return (
+            recording.samples / audio.RATE if recording.samples else audio.seconds(*recording.paths)
+        )
+    except UserError:
+        return 0.0

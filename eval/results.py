@@ -13,12 +13,11 @@ from urllib.parse import quote
 import pandas as pd
 from pydantic import TypeAdapter
 
-from eval.encoding import seconds_of
 from eval.experiment import Output, SystemInfo
 from eval.metrics import Metric
 from eval.output_dir import RATINGS, RECORD, read_record
 from eval.pairs import Pair
-from eval.recordings import Recording
+from eval.recordings import Recording, seconds_of
 from eval.tabular import read_table, write_table
 from statevc.errors import UserError
 from statevc.settings import checking

@@ -50,9 +50,8 @@ class Runtime:
         if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
             raise UserError(f"device={name}: should be auto, cpu, cuda or cuda:N")
         device = torch.device(name)
-        if device.type == "cuda":
-            if (device.index or 0) >= torch.cuda.device_count():
-                raise UserError(f"device={name}: torch finds no such GPU; use auto or cpu")
+        if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+            raise UserError(f"device={name}: torch finds no such GPU; use auto or cpu")
         use_full_fp32()
         return device
 

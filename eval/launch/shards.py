@@ -15,9 +15,10 @@ from typing import Any
 import psutil
 
 from eval import provenance
-from eval.encoding import seconds_of
 from eval.jobs import Job, is_finished
+from eval.pacing import cost
 from eval.pipeline import Failures, Pipeline
+from eval.recordings import seconds_of
 from eval.store import Store
 from eval.workspace import Snapshot, Workspace
 from statevc.backbones.base import Backbone
@@ -25,14 +26,11 @@ from statevc.errors import describe
 from statevc.runtime import Runtime
 from statevc.stopwatch import Stopwatch
 
-# Whisper hears 30 s whatever the clip's length, which costs about as much as vocoding this long.
-FIXED_COST_SECONDS = 6.0
-
 
 def split(jobs: Sequence[Job], count: int) -> list[list[Job]]:
     """Deal the jobs, in work order, by whole sources: longest first, to the lightest shard."""
     groups = [list(own) for _, own in itertools.groupby(jobs, lambda job: job.source)]
-    costs = [len(own) * (seconds_of(own[0].source) + FIXED_COST_SECONDS) for own in groups]
+    costs = [len(own) * cost(seconds_of(own[0].source)) for own in groups]
     shards: list[list[int]] = [[] for _ in range(min(count, len(groups)))]
     loads = [0.0] * len(shards)
     for i in sorted(range(len(groups)), key=lambda i: -costs[i]):

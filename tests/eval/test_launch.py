@@ -6,15 +6,17 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from helpers import ROOT, VOICES, rows, save_clip
 
+from eval import pacing
 from eval.jobs import Job
 from eval.launch.shards import split
 from eval.recordings import Recording
-from eval.store import Store, segments
+from eval.store import FLUSH_SECONDS, Store, segments
 
 # A method that does what a file beside it asks: end its process, or wait to be interrupted.
 METHOD = """
@@ -75,6 +77,22 @@ def test_shards_are_balanced_and_keep_a_source_together():
     loads = [sum(job.source.samples for job in shard) for shard in shards]
     assert max(loads) < 1.03 * min(loads)
     assert split(jobs, 8) == shards
+
+
+@pytest.mark.parametrize(("pace", "largest"), [(0.001, 64), (0.03, 64), (0.7, 4)])
+def test_a_slow_method_gets_batches_that_keep_lost_work_under_a_minute(monkeypatch, pace, largest):
+    """On a made-up clock, at `pace` seconds for each second of audio."""
+    chance, now, done, spans = random.Random(0), [0.0], [], []
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    sources = [Recording((Path(str(i)),), chance.randint(2, 28) * 16_000) for i in range(20)]
+    jobs = [Job(f"{i}-{j}", None, s, s) for i, s in enumerate(sources) for j in range(39)]
+    for batch in pacing.paced(jobs, 64):
+        done.append(batch)
+        spans.append(pace * sum(job.source.samples / 16_000 + 6 for job in batch))
+        now[0] += spans[-1]
+    assert [job for batch in done for job in batch] == jobs
+    assert max(spans[1:]) + FLUSH_SECONDS < 60
+    assert largest / 2 <= max(map(len, done)) <= largest
 
 
 def test_one_worker_two_workers_and_a_killed_run_give_the_same_scores(

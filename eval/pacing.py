@@ -1,0 +1,36 @@
+"""How much work a job is, and batches that end often enough for a kill to lose little."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from eval.jobs import Job
+from eval.recordings import seconds_of
+from statevc.batching import batches
+
+# Whisper hears 30 s whatever the clip's length, which costs about as much as vocoding 6 s.
+FIXED_COST = 6.0
+CLIP_SECONDS = 30  # a longer clip counts as several in a batch
+BATCH_SECONDS = 25  # of wall time; with the store's FLUSH_SECONDS, under a minute
+FIRST_COST = 60  # of the first batch, while the pace is unknown: about four clips
+
+
+def cost(seconds: float) -> float:
+    """The work on a clip of this length, in seconds of audio to vocode."""
+    return seconds + FIXED_COST
+
+
+def paced(jobs: Sequence[Job], clips: int) -> Iterator[list[Job]]:
+    """Yield batches of up to `clips` jobs, cut evenly if the last one's pace makes them too slow."""
+    seconds, allowed = cache(seconds_of), float(FIRST_COST)
+
+    def total(batch: Sequence[Job]) -> float:
+        return sum(cost(seconds(job.source)) for job in batch)
+
+    for rest in batches(jobs, lambda job: max(seconds(job.source) / CLIP_SECONDS, 1), clips):
+        while rest:
+            count = math.ceil(len(rest) / math.ceil(total(rest) / allowed))
+            batch, rest, started = rest[:count], rest[count:], time.perf_counter()
+            yield batch
+            allowed = total(batch) * BATCH_SECONDS / (time.perf_counter() - started)
