@@ -59,6 +59,7 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.flush()
+        self._merge(2)
 
     def __contains__(self, key: str) -> bool:
         """Whether there is an entry, without reading its arrays."""
@@ -102,13 +103,17 @@ class Store:
             if self._pending_bytes < MERGE_BELOW_BYTES:
                 self._small[name] = self._pending
             self._pending, self._pending_bytes = {}, 0
-        if len(self._small) >= MERGE_COUNT:
+        self._merge(MERGE_COUNT)
+        self._flushed = time.monotonic()
+
+    def _merge(self, least: int) -> None:
+        """Join this writer's small segments into one, if there are at least so many."""
+        if len(self._small) >= least:
             self._write({k: v for entries in self._small.values() for k, v in entries.items()})
             self._open.cache_clear()
             for name in self._small:
                 (self.folder / name).unlink(missing_ok=True)
             self._small = {}
-        self._flushed = time.monotonic()
 
     def refresh(self) -> None:
         """Take in the segments that others have written since."""

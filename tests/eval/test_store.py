@@ -60,6 +60,15 @@ def test_two_writers_share_a_store_that_stays_small(tmp_path):
     assert [Store(tmp_path).get(f"two{i}") for i in (0, 50, 99)] == [0, 50, 99]
 
 
+def test_a_writer_that_ends_leaves_one_small_segment(tmp_path):
+    with Store(tmp_path) as store:
+        for i in range(20):
+            store.put(str(i), i)
+            store.flush()
+    assert len(segments(store.folder)) == 1
+    assert [Store(tmp_path).get(str(i)) for i in range(20)] == list(range(20))
+
+
 def test_a_full_disk_leaves_the_store_whole(tmp_path, monkeypatch):
     store = filled(tmp_path)
 
