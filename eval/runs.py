@@ -20,6 +20,8 @@ MAX_CAUSES_SHOWN = 5
 def run_all(configs: Sequence[RunConfig], multirun: bool, watch: Stopwatch) -> bool:
     """Run and print each config. Return whether every pair of every system finished."""
     for config in configs:
+        if not config.dry_run:
+            config.launcher.check()
         if config.runtime.requested_device == "cuda":
             with stage("load"):
                 config.runtime.device  # noqa: B018  # raises without a GPU

@@ -13,6 +13,9 @@ from statevc.settings import settings
 class Launcher(ABC):
     runs_here = True  # whether the work uses this machine's devices
 
+    def check(self) -> None:  # noqa: B027
+        """Raise a UserError if this machine can't launch so, before anything is downloaded."""
+
     @abstractmethod
     def run(self, jobs: Sequence[Job], workspace: Workspace, run: str) -> Failures:
         """Finish the jobs, which are in work order, and leave their results in the store.

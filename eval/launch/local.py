@@ -46,7 +46,7 @@ class Local(Workers):
 
         executor = submitit.LocalExecutor(folder)
         executor.update_parameters(timeout_min=NO_TIMEOUT_MINUTES, stderr_to_stdout=True)
-        gpus = _gpus(dataclasses.replace(shards[0].runtime))
+        gpus = _gpus(dataclasses.replace(shards[0].runtime))  # a copy, or its device is pickled
         threads = max(torch.get_num_threads() // len(shards), 1)
         placed = [
             dataclasses.replace(shard, threads=threads, gpu=gpu, submitter=os.getpid())

@@ -59,7 +59,7 @@ class Shard:
     backbone: Backbone
     snapshot: Snapshot
     progress: Path  # a file that holds how many of the jobs are done
-    threads: int
+    threads: int = 1
     gpu: str | None = None  # for CUDA_VISIBLE_DEVICES, where no scheduler sets it
     submitter: int | None = None  # a process on this machine that the worker mustn't outlive
 

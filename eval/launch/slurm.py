@@ -3,10 +3,12 @@
 import dataclasses
 import json
 import logging
+import os
 import shutil
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import field
 from pathlib import Path
 from typing import Any
@@ -49,6 +51,21 @@ class _Queue:
 _queue = _Queue()
 
 
+@contextmanager
+def _outside_allocation() -> Iterator[None]:
+    """Hide the job that the submitter runs in, whose CPUs and memory new jobs would inherit.
+
+    submitit's `clean_env` also hides SLURM_CONF, without which sbatch may find no cluster.
+    """
+    own = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
+    names = [name for name in os.environ if name.startswith("SLURM_") and not name.startswith(own)]
+    hidden = {name: os.environ.pop(name) for name in names if "SLURM_JOB_ID" in names}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
 @settings
 class Slurm(Workers):
     workers: Count = 8
@@ -57,17 +74,19 @@ class Slurm(Workers):
     minutes: Count = 120
     gpus: Whole = 1
     cpus: Count = 4
-    memory_gb: Count = 16
+    memory_gb: Count | None = 16  # None for a cluster that wants --mem-per-cpu
     options: dict[str, Any] = field(default_factory=dict)  # any other sbatch option
 
     runs_here = False
+
+    def check(self) -> None:
+        if missing := [name for name in ("sbatch", "srun", "squeue") if not shutil.which(name)]:
+            raise UserError(f"launcher=slurm: {missing[0]} isn't on PATH; here, use launcher=local")
 
     def count(self, workspace: Workspace) -> int:
         return self.workers
 
     def run(self, jobs: Sequence[Job], workspace: Workspace, run: str) -> Failures:
-        if not shutil.which("sbatch"):
-            raise UserError("launcher=slurm: sbatch isn't on PATH; here, use launcher=local")
         for record in jobs_folder(workspace.store.folder.parent).glob(f"{run}-*/{_ARRAY}"):
             self._rejoin(record)
         workspace.store.refresh()
@@ -102,12 +121,13 @@ class Slurm(Workers):
             time=self.minutes,
             gres=f"gpu:{self.gpus}" if self.gpus else None,
             cpus_per_task=self.cpus,
-            mem=f"{self.memory_gb}G",
+            mem=self.memory_gb and f"{self.memory_gb}G",
+            srun_args=[f"--cpus-per-task={self.cpus}"],  # Slurm 22.05's srun doesn't inherit it
             stderr_to_stdout=True,
             additional_parameters={"requeue": True, **self.options},
         )
         try:
-            with executor.batch():
+            with _outside_allocation(), executor.batch():
                 submitted = [
                     executor.submit(dataclasses.replace(s, threads=self.cpus)) for s in shards
                 ]

@@ -56,17 +56,9 @@ class Workers(Launcher):
         cache_dir = store.folder.parent.absolute()
         jobs_folder(cache_dir).mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=jobs_folder(cache_dir), prefix=f"{run}-"))
-        runtime = self.worker_runtime(workspace)
+        common = cache_dir, self.worker_runtime(workspace), workspace.backbone, workspace.snapshot()
         shards = [
-            Shard(
-                own,
-                cache_dir,
-                runtime,
-                workspace.backbone,
-                workspace.snapshot(),
-                folder / f"{i}.done",
-                1,
-            )
+            Shard(own, *common, progress=folder / f"{i}.done")
             for i, own in enumerate(split(jobs, self.count(workspace)))
         ]
         with stage("workers"):

@@ -1,6 +1,7 @@
 import contextlib
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -163,12 +164,13 @@ def test_no_worker_outlives_its_submitter(study, tmp_path, how):
 # Slurm's commands as far as the launcher uses them: an array of two, on this machine.
 FAKE_SLURM = {
     "sbatch": """cp "$1" "$(dirname "$0")/submitted"
+        env >"$(dirname "$0")/environment"
         for i in 0 1; do
             export SLURM_JOB_ID=7$i SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$i SLURM_PROCID=0
             bash "$1" >/dev/null 2>&1 &
         done
         echo Submitted batch job 7""",
-    "srun": 'shift 3; exec "$@"',
+    "srun": 'while [[ $1 != */python* ]]; do shift; done; exec "$@"',
     "squeue": "echo 7_0 7_1",
 }
 
@@ -178,6 +180,9 @@ def test_slurm_gets_the_configs_resources(bench, study, tmp_path, monkeypatch):
         (tmp_path / name).write_text(f"#!/bin/bash\n{script}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    # As in an interactive job, on a cluster whose config is in an unusual place.
+    for name in ("SLURM_JOB_ID", "SLURM_MEM_PER_CPU", "SLURM_CPU_BIND", "SLURM_CONF"):
+        monkeypatch.setenv(name, "1")
     options = ["workers=2", "partition=short", "account=lab", "minutes=7", "cpus=1", "memory_gb=3"]
     done = bench(
         *study,
@@ -197,3 +202,10 @@ def test_slurm_gets_the_configs_resources(bench, study, tmp_path, monkeypatch):
         "--gres=gpu:1",
     } < flags
     assert {"--cpus-per-task=1", "--mem=3G", "--qos=low", "--requeue"} < flags
+    assert re.findall(r"^SLURM_\w+", (tmp_path / "environment").read_text(), re.M) == ["SLURM_CONF"]
+
+
+def test_without_slurm_nothing_is_downloaded(bench, mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    done = bench("launcher=slurm", f"models_dir={tmp_path / 'none'}")
+    assert (done.status, "sbatch isn't on PATH" in done.err, mirror.requests) == (1, True, [])
