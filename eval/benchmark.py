@@ -1,45 +1,38 @@
 """One run, from its config to its files."""
 
-import dataclasses
-import datetime
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from eval import keys, provenance
+from eval import keys
 from eval.anchors import Existing
 from eval.config.run import RunConfig
-from eval.corpora.splits import Split
+from eval.corpora.splits import Split, archives, fetch_splits
 from eval.fitting import Fitting
 from eval.jobs import Job, parts_of
 from eval.output_dir import publishing
-from eval.pairs import Pair, digest
+from eval.pairs import Pair
 from eval.pipeline import Failures, in_work_order
+from eval.record import describe_config, describe_pairs, describe_work, identify, seconds_so_far
 from eval.recordings import Recording
 from eval.report.build import write_report
 from eval.results import (
-    FORMAT,
-    PROTOCOL,
     Results,
     clip_path,
     input_path,
     pairs_frame,
     scores_frame,
-    system_record,
 )
 from eval.scoring import Plan
 from eval.workspace import Workspace
 from statevc import audio
-from statevc.download import Release, fetch_all
+from statevc.download import Release
 from statevc.errors import UserError, describe
-from statevc.files import sha256
 from statevc.interfaces import CorpusFit
 from statevc.runtime import Model
 from statevc.stopwatch import Stopwatch, stage
 from statevc.weights import Weights, warn_of_unreleased
 
 MAX_ROWS = 2_000_000
-STAGES = ("load", "encode", "convert", "vocode", "asr", "speaker")
 
 
 class Benchmark:
@@ -59,18 +52,19 @@ class Benchmark:
     def downloads(self) -> list[tuple[Release, Path]]:
         """The files that this run needs and doesn't have, each with its folder."""
         wanted = [weights.locate(self.config.runtime.models_dir) for weights in self.weights]
-        wanted += [(split.archive, split.root.parent) for split in self.splits if split.archive]
+        wanted += archives(self.splits)
         return [
             (release, folder) for release, folder in wanted if not (folder / release.name).is_file()
         ]
 
     def fetch(self) -> None:
-        fetch_all(self.downloads())
-        for split in self.splits:
-            split.unpack()
+        with stage("load"):
+            fetch_splits(self.splits, also=self.downloads())
 
-    def plan(self, pairs: Sequence[Pair]) -> tuple[Plan, Fitting | None]:
-        config = self.config
+    def pairs(self, seed: int) -> list[Pair]:
+        """Return all pairs of the corpus, once the run's share of them has been checked."""
+        every_pair = self.config.corpus.pairs(seed, self.config.cache_dir)
+        pairs = every_pair[: self.config.limit]
         if len(pairs) * len(self.systems) > MAX_ROWS:
             raise UserError(
                 f"{len(self.systems)} systems on {len(pairs):,} pairs exceed the limit of "
@@ -78,7 +72,15 @@ class Benchmark:
             )
         for system in self.systems:
             if isinstance(system.method, Existing):
-                system.method.check(list(pairs))
+                system.method.check(pairs)
+        return every_pair
+
+    @property
+    def has_corpus(self) -> bool:
+        return not archives(self.config.corpus.splits(self.config.cache_dir))
+
+    def plan(self, pairs: Sequence[Pair]) -> tuple[Plan, Fitting | None]:
+        config = self.config
         fitting = Fitting(self.fit_split, self.workspace) if self.fit_split else None
         keep = len(pairs) if config.keep is None else config.keep
         return Plan(self.workspace, self.systems, pairs, config.measures, keep, fitting), fitting
@@ -86,71 +88,32 @@ class Benchmark:
     def run(self, seed: int, output_dir: Path, watch: Stopwatch) -> tuple[Results, str]:
         """Do what the store lacks and write the outputs. Return them, and their tables as text."""
         config = self.config
-        with stage("load"):
-            output_dir.mkdir(parents=True, exist_ok=True)  # fails now rather than after the work
+        if not self.has_corpus:
             self.fetch()
+        every_pair = self.pairs(seed)  # so that a fault in the user's files waits for no download
+        output_dir.mkdir(parents=True, exist_ok=True)  # fails now rather than after the work
+        self.fetch()
+        pairs = every_pair[: config.limit]
+        with stage("load"):
             weights = [self.workspace.weights(each) for each in self.weights]
         warn_of_unreleased(weights)
-        every_pair = config.corpus.pairs(seed, config.cache_dir)
-        pairs = every_pair[: config.limit]
         plan, fitting = self.plan(pairs)
         jobs = plan.unfinished()
-        failures = self.work(plan, jobs, fitting)
-
-        metrics = [metric for measure in config.measures for metric in measure.metrics]
-        scores = scores_frame(plan.rows(failures), metrics)
+        scores = scores_frame(plan.rows(self.work(plan, jobs, fitting)), config.metrics)
         self.workspace.store.flush()
-        record = {
-            "format": FORMAT,
-            "protocol": PROTOCOL,
-            "finished": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-            "experiment": config.experiment.name,
-            "stack": config.stack,
-            "corpus": config.corpus.title,
-            "pairs": {
-                "count": len(pairs),
-                "of": len(every_pair),
-                "seed": seed,
-                "sha256": digest(pairs),
-                "sha256_of_all": digest(every_pair),
-                "without_text": sum(pair.source.text is None for pair in pairs),
-                "kept": len(pairs[: config.keep]),
-            },
-            "weights": weights,
-            "judges": {
-                metric.name: self._judge_record(m.judge)
-                for m in config.measures
-                for metric in m.metrics
-            },
-            "left_out": config.experiment.left_out,
-            "compare_to": config.compare_to,
-            "clips": {"needed": len(plan.jobs.by_key), "computed": len(jobs)},
-            "commit": provenance.commit(),
-            "versions": provenance.versions(),
-            "hardware": self.workspace.worker_hardware
-            or provenance.hardware(config.runtime, bool(jobs)),
-            "overrides": config.overrides,
-            "config_dir": config.config_dir,
-            "config": config.resolved,
-            "metrics": [dataclasses.asdict(metric) for metric in metrics],
-            "systems": [
-                system_record(s) | {"fit": fitting.describe() if fitting and s.fitted else None}
-                for s in self.systems
-            ],
-            "outputs": [dataclasses.asdict(output) for output in config.experiment.outputs],
-        }
+
+        record = describe_config(config, fitting)
+        record |= {"pairs": describe_pairs(config, every_pair, seed), "weights": weights}
+        record |= describe_work(config, self.workspace, len(plan.jobs.by_key), len(jobs))
         with publishing(output_dir) as staging:
             results = Results(staging, record, pairs_frame(pairs), scores)
             results.save_tables()
             self._save_audio(plan, pairs[: config.keep], results)
-            record["id"] = keys.key(
-                [sha256(staging / name) for name in ("scores.csv", "pairs.tsv")],
-                [str(record[key]) for key in ("pairs", "weights", "systems", "outputs")],
-            )
+            record["id"] = identify(results)
             results.keep_ratings(output_dir)
-            record["seconds"] = _seconds(watch)
+            record["seconds"] = seconds_so_far(watch)  # for the page
             text = write_report(results)
-            record["seconds"] = _seconds(watch)
+            record["seconds"] = seconds_so_far(watch)
             results.save_record()
         results.folder = output_dir
         return results, text
@@ -176,10 +139,6 @@ class Benchmark:
             failures |= self.config.launcher.run(in_work_order(ready), self.workspace, run)
         return failures
 
-    def _judge_record(self, judge: Any) -> dict[str, Any]:
-        hashes = [self.workspace.weights(weights)["sha256"] for weights in judge.weights]
-        return {"judge": type(judge).__name__, **dataclasses.asdict(judge), "weights": hashes}
-
     def _save_audio(self, plan: Plan, kept: Sequence[Pair], results: Results) -> None:
         comment = "Made with weights that are not the released ones." if results.unreleased else ""
         for system, pair, pcm in plan.kept_audio():
@@ -191,9 +150,3 @@ class Benchmark:
             except UserError:
                 continue  # its pairs have failed, with this cause
             audio.write(results.folder / input_path(utterance.id), pcm)
-
-
-def _seconds(watch: Stopwatch) -> dict[str, float]:
-    watch.switch(watch.switch("other"))
-    seconds = dict.fromkeys(STAGES, 0.0) | watch.seconds | {"total": watch.total}
-    return {name: round(value, 3) for name, value in seconds.items()}

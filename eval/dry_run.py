@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from eval.benchmark import Benchmark
+from eval.corpora.splits import archives
 from eval.encoding import Encodings
 from eval.jobs import Job
 from eval.pairs import Pair
@@ -25,13 +26,13 @@ def describe_run(benchmark: Benchmark, folder: Path) -> str:
     for release, where in downloads:
         size = RELEASE_BYTES.get(release.name)
         lines.append(f"  {where / release.name} ({readable(size) if size else 'size unknown'})")
-    if any(split.archive for split in benchmark.config.corpus.splits(config.cache_dir)):
+    if not benchmark.has_corpus:
         return "\n".join([*lines, "The pairs can be counted once the corpus is downloaded."])
     for seed in config.seeds:
-        pairs = config.corpus.pairs(seed, config.cache_dir)[: config.limit]
+        pairs = benchmark.pairs(seed)[: config.limit]
         conversions = len(pairs) * len(benchmark.systems)
         lines.append(f"Seed {seed}: {len(pairs):,} pairs, {conversions:,} rows of scores")
-        if downloads or any(split.archive for split in benchmark.splits):
+        if downloads or archives(benchmark.splits):
             lines.append("  What is stored can be told once the downloads are there.")
             lines.append(_disk(benchmark, pairs, conversions, None))
             continue

@@ -15,7 +15,7 @@ def export_pairs(benchmark: Benchmark, folder: Path) -> str:
     if len(config.seeds) > 1:
         raise UserError("experiment=pairs takes one pairs.seed")
     benchmark.fetch()
-    pairs = config.corpus.pairs(config.seeds[0], config.cache_dir)[: config.limit]
+    pairs = benchmark.pairs(config.seeds[0])[: config.limit]
     frame, converted = pairs_frame(pairs), (folder / "converted").absolute()
     manifest = frame.assign(
         source=frame["source_path"],

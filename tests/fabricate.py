@@ -1,14 +1,13 @@
 """Saved runs with made-up scores, to test reports on sizes and stacks that can't run in a test."""
 
-import dataclasses
-
 import numpy as np
 import pandas as pd
 
 from eval.config.compose import Configs, jobs
 from eval.config.run import load_config
+from eval.record import describe_config
 from eval.report.paper import published
-from eval.results import FORMAT, PROTOCOL, Results, scores_frame, system_record
+from eval.results import Results, scores_frame
 from scripts.coverage import design
 
 
@@ -40,17 +39,8 @@ def fabricate(folder, *overrides, count=7800, figures=None, status="released", e
         frames.append(
             frame.assign(hypothesis="A c.", normalised_text="a b", normalised_hypothesis="a c")
         )
-    metrics = [metric for measure in config.measures for metric in measure.metrics]
-    record = {
-        **{
-            "format": FORMAT,
-            "protocol": PROTOCOL,
-            "id": folder.name,
-            "finished": "",
-            "commit": None,
-        },
-        **{"stack": config.stack, "corpus": config.corpus.title, "config": config.resolved},
-        **{"left_out": [], "compare_to": None, "overrides": overrides},
+    record = describe_config(config, None) | {
+        **{"id": folder.name, "finished": "", "commit": None},
         **{"hardware": {}, "versions": {}, "seconds": {}},
         "pairs": {
             "count": count,
@@ -63,13 +53,10 @@ def fabricate(folder, *overrides, count=7800, figures=None, status="released", e
         },
         "weights": [{"file": "WavLM-Large.pt", "sha256": status, "status": status}],
         "judges": {"wer": {"decoding": config.resolved["judge"]["decoding"]}},
-        "metrics": [dataclasses.asdict(metric) for metric in metrics],
-        "systems": [system_record(system) for system in config.experiment.systems],
-        "outputs": [dataclasses.asdict(output) for output in config.experiment.outputs],
     }
     folder.mkdir()
     results = Results(
-        folder, record, pairs, scores_frame(pd.concat(frames, ignore_index=True), metrics)
+        folder, record, pairs, scores_frame(pd.concat(frames, ignore_index=True), config.metrics)
     )
     if edit:
         edit(results)

@@ -15,6 +15,7 @@ from eval.corpora.base import Corpus
 from eval.experiment import Experiment
 from eval.launch.base import Launcher
 from eval.measures import Measure
+from eval.metrics import Metric
 from statevc.backbones.base import Backbone
 from statevc.errors import UserError
 from statevc.runtime import Precision, Runtime
@@ -41,6 +42,10 @@ class RunConfig:
     overrides: list[str]
     config_dir: Path | None
     resolved: dict[str, Any]  # for run.json
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [metric for measure in self.measures for metric in measure.metrics]
 
 
 @settings

@@ -2,11 +2,12 @@
 
 import tarfile
 import tempfile
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from eval.pairs import Utterance
-from statevc.download import Release
+from statevc.download import Release, fetch_all
 from statevc.errors import UserError
 from statevc.manifest import read_text
 
@@ -102,6 +103,18 @@ class Split:
         # Only the first two fields: a reader's name holds the separator.
         rows = (line.split("|") for line in lines if "|" in line and not line.startswith(";"))
         return {row[0].strip(): row[1].strip().upper() for row in rows}
+
+
+def archives(splits: Iterable[Split]) -> list[tuple[Release, Path]]:
+    """The downloads of those splits that aren't unpacked, each with its folder."""
+    return [(split.archive, split.root.parent) for split in splits if split.archive]
+
+
+def fetch_splits(splits: Sequence[Split], also: Iterable[tuple[Release, Path]] = ()) -> None:
+    """Download and unpack the splits. Failures are reported together with those of `also`."""
+    fetch_all([*also, *archives(splits)])
+    for split in splits:
+        split.unpack()
 
 
 def _is_inside(path: Path) -> bool:

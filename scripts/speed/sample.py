@@ -6,11 +6,11 @@ from pathlib import Path
 
 from eval import cli
 from eval.corpora.librispeech import LibriSpeech
+from eval.corpora.splits import fetch_splits
 from eval.pairs import Pair
 from eval.results import clip_path
 from statevc import audio
 from statevc.audio import Wave
-from statevc.download import fetch_all
 from statevc.weights import home
 
 
@@ -45,9 +45,7 @@ def make_sample(
     root: Path | None, sources: int, work: Path, models_dir: Path, device: str
 ) -> Sample:
     corpus = LibriSpeech(root=root)
-    for split in corpus.splits(home()):
-        fetch_all([(split.archive, split.root.parent)] if split.archive else [])
-        split.unpack()
+    fetch_splits(corpus.splits(home()))
     every_pair = corpus.pairs(0, home())
     # One source from the middle of each equal share of the lengths.
     by_length = sorted(

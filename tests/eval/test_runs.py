@@ -292,6 +292,14 @@ def test_all_missing_files_are_reported_together(bench, loads, mirror, tmp_path)
     )
 
 
+@pytest.mark.parametrize(
+    "overrides", [("data=manifest", "data.path=none"), ("method=folder", "method.path=none")]
+)
+def test_a_mistyped_path_waits_for_no_download(bench, mirror, tmp_path, overrides):
+    done = bench(*overrides, f"models_dir={tmp_path / 'm'}")
+    assert (done.status, "none: no such" in done.err, mirror.requests) == (1, True, [])
+
+
 def test_the_corpus_downloads_and_unpacks_on_first_use(bench, mirror, monkeypatch, tmp_path):
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz") as tar:
