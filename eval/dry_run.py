@@ -8,7 +8,7 @@ from eval.encoding import Encodings
 from eval.jobs import Job
 from eval.pairs import Pair
 from eval.recordings import Recording, seconds_of
-from eval.sizes import RELEASE_BYTES, readable
+from eval.sizes import RELEASE_BYTES, counted, readable
 from statevc.audio import RATE
 
 # Bytes in the store: per second of encoded audio, and per clip for its verdicts and counts.
@@ -31,7 +31,7 @@ def describe_run(benchmark: Benchmark, folder: Path) -> str:
     for seed in config.seeds:
         pairs = benchmark.pairs(seed)[: config.limit]
         conversions = len(pairs) * len(benchmark.systems)
-        lines.append(f"Seed {seed}: {len(pairs):,} pairs, {conversions:,} rows of scores")
+        lines.append(f"Seed {seed}: {counted(len(pairs), 'pair')}, {counted(conversions, 'row')}")
         if downloads or archives(benchmark.splits):
             lines.append("  What is stored can be told once the downloads are there.")
             lines.append(_disk(benchmark, pairs, conversions, None))

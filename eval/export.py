@@ -6,6 +6,7 @@ from eval.benchmark import Benchmark
 from eval.output_dir import publish_files
 from eval.pairs import digest
 from eval.results import file_name, pairs_frame
+from eval.sizes import counted
 from eval.tabular import write_table
 from statevc.errors import UserError
 
@@ -26,6 +27,6 @@ def export_pairs(benchmark: Benchmark, folder: Path) -> str:
         write_table(frame, staging / "pairs.tsv")
         write_table(manifest, staging / "manifest.tsv")
     return (
-        f"{len(pairs):,} pairs of {config.corpus.title} are in {folder / 'manifest.tsv'}.\n"
+        f"{folder / 'manifest.tsv'}: {counted(len(pairs), 'pair')} of {config.corpus.title}.\n"
         f"Convert each row to its `output`, then score with: method=folder method.path={converted}"
     )

@@ -1,4 +1,4 @@
-"""Sizes of downloads, and sizes as people read them."""
+"""Sizes of downloads, and sizes and counts as people read them."""
 
 from tqdm import tqdm
 
@@ -18,3 +18,7 @@ RELEASE_BYTES = {
 
 def readable(size: float) -> str:
     return str(tqdm.format_sizeof(size, "B"))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from eval.launch.workers import jobs_folder
-from eval.sizes import readable
+from eval.sizes import counted, readable
 from eval.store import own_files
 from statevc.errors import command
 from statevc.weights import home
@@ -33,4 +33,4 @@ def main(argv: Sequence[str] | None = None) -> None:
                 if re.fullmatch(r"[0-9a-f]{32}-\w{8}", folder.name):
                     shutil.rmtree(folder)
         verb = "deleted" if args.action == "clear" else "the store holds"
-        print(f"{cache_dir}: {verb} {size} in {len(files):,} files")
+        print(f"{cache_dir}: {verb} {size} in {counted(len(files), 'file')}")

@@ -20,6 +20,7 @@ from eval.launch.base import Launcher
 from eval.launch.shards import Outcome, Shard, split
 from eval.pipeline import Failures, Pipeline
 from eval.progress import progress_bar
+from eval.sizes import counted
 from eval.workspace import Workspace
 from statevc.runtime import Runtime
 from statevc.stopwatch import apportion, stage
@@ -91,7 +92,8 @@ class Workers(Launcher):
         """Show the workers' progress until all have ended. An interruption cancels them."""
         counts: dict[Path, int] = {}
         try:
-            with progress_bar(f"converting and judging in {len(submitted)} workers", total) as bar:
+            title = f"converting and judging in {counted(len(submitted), 'worker')}"
+            with progress_bar(title, total) as bar:
                 busy = True
                 while busy:
                     time.sleep(POLL_SECONDS)

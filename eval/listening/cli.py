@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from eval.sizes import counted
 from statevc.errors import UserError, command
 
 EXTRA = ("flask", "pyloudnorm", "waitress")
@@ -69,7 +70,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     with command():
         if args.command in ("create", "serve") and not all(map(importlib.util.find_spec, EXTRA)):
             raise UserError(
-                "the listening test needs an extra: pip install '.[listen]' in the checkout"
+                "the listening test needs the extra `listen`: pip install '.[listen]' in the "
+                f"checkout, or pip install {' '.join(EXTRA)}"
             )
         commands = {"create": _create, "serve": _serve, "links": _links, "status": _status}
         commands |= {"export": _export, "report": _report, "import": _import}
@@ -84,8 +86,8 @@ def _create(args: argparse.Namespace) -> None:
     )
     pairs, trials, minutes = study.size()
     print(
-        f"{args.test}: {pairs} pairs and {args.listeners} listeners. Each has {trials} trials, "
-        f"with {minutes:.0f} minutes of clips to rate.\n"
+        f"{args.test}: {counted(pairs, 'pair')} and {counted(args.listeners, 'listener')}. "
+        f"Each has {trials} trials, with {minutes:.1f} minutes of clips to rate.\n"
         f"Start it with: statevc-listen serve {args.test}"
     )
 
@@ -157,7 +159,7 @@ def _export(args: argparse.Namespace) -> None:
     if args.file.exists():
         raise UserError(f"{args.file}: already exists; give a new name")
     write_table(ratings, args.file)
-    print(f"{len(ratings):,} ratings are in {args.file}")
+    print(f"{args.file}: {counted(len(ratings), 'rating')}")
 
 
 def _report(args: argparse.Namespace) -> None:

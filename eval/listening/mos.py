@@ -27,9 +27,9 @@ class Opinions:
         pairs = len(counted[["source", "reference"]].drop_duplicates())
         left_out = ratings.groupby(LISTENER).ngroups - listeners
         self.note = (
-            f"N-MOS (1 to 5) and S-MOS (1 to 4): {listeners} listeners on {pairs} pairs; "
-            f"{left_out} more failed the attention rule and are left out. Their 95% intervals are "
-            f"over both listeners and pairs, and need {MIN_CLUSTERS} of each."
+            f"N-MOS (1 to 5) and S-MOS (1 to 4): {counted(listeners, 'listener')} on "
+            f"{counted(pairs, 'pair')}; {left_out} more left out by the attention rule. Their "
+            f"95% intervals are over both listeners and pairs, and need {MIN_CLUSTERS} of each."
         )
 
     @staticmethod

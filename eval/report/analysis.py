@@ -7,6 +7,7 @@ import numpy as np
 from eval.experiment import Output, Row
 from eval.metrics import CER, SIM, WER, Metric
 from eval.results import Results
+from eval.sizes import counted
 from eval.statistics import ALPHA, MIN_PAIRS, MIN_SPEAKERS, Estimate, Scores, holm
 from statevc.errors import UserError
 
@@ -70,7 +71,9 @@ class Analysis:
     def setting(self) -> str:
         """One line that says what was run. Every table and figure carries it."""
         pairs = self.record["pairs"]
-        count = f"{'all' if pairs['count'] == pairs['of'] else 'first'} {pairs['count']:,} pairs"
+        count = f"first {pairs['count']:,} of {pairs['of']:,} pairs"
+        if pairs["count"] == pairs["of"]:
+            count = "all " * (pairs["of"] > 1) + counted(pairs["of"], "pair")
         seed = f", seed {pairs['seed']}" if pairs["seed"] else ""
         return f"{self.record['stack'].capitalize()} stack; {self.record['corpus']}, {count}{seed}"
 

@@ -50,7 +50,7 @@ class Table:
 
         rows = [[f"-- {row}"] if isinstance(row, str) else [*map(show, row)] for row in self.rows]
         notes = (
-            textwrap.fill(note.replace("Bold", "*"), 100, subsequent_indent="  ")
+            textwrap.fill(re.sub("^Bold is", "* is", note), 100, subsequent_indent="  ")
             for note in self.notes
         )
         return "\n".join(

@@ -9,6 +9,7 @@ from eval.listening.mos import MOS_METRICS, Opinions
 from eval.metrics import Metric
 from eval.report.analysis import PAPER_METRICS, Analysis, rows_of
 from eval.report.table import TIE, Cell, Table, heading, number
+from eval.sizes import counted
 
 
 def _figures(analysis: Analysis, output: Output, title: str, metrics: Sequence[Metric]) -> Table:
@@ -63,8 +64,8 @@ def scores_table(analysis: Analysis, output: Output, opinions: Opinions | None) 
         )
     if count := record["pairs"]["without_text"]:
         table.notes.append(
-            f"{count:,} pairs have no text: their WER and CER are against Whisper's transcript "
-            "of the source."
+            f"No text for {counted(count, 'pair')}: there, WER and CER are against Whisper's "
+            "transcript of the source."
         )
     table.notes += record["left_out"]
     for weights in record["weights"]:
@@ -89,7 +90,7 @@ def _reading(analysis: Analysis, row: Row) -> str:
         return system.reading
     return (
         f"{system.reading}. Rank {system.settings['rank']}, fitted on {fit['minutes']:g} minutes "
-        f"of {fit['split']} ({fit['speakers']} speakers, {fit['utterances']:,} utterances)"
+        f"of the {fit['split']} split ({fit['speakers']} speakers, {fit['utterances']:,} utterances)"
     )
 
 

@@ -120,7 +120,7 @@ def test_a_whole_sitting_survives_a_reload_and_a_killed_server(listen, bench, ru
 
     assert "10 of 10  counted" in listen("status", study.folder).out
     for _ in range(2):  # a second time changes nothing
-        assert "1 listeners on 1 pairs" in listen("report", study.folder).out
+        assert "1 listener on 1 pair;" in listen("report", study.folder).out
     listen("export", study.folder, study.folder / "all.csv")
     listen("import", run.folder, study.folder / "all.csv")
     stored = {
@@ -232,7 +232,7 @@ def test_imported_ratings_follow_the_attention_rule(listen, tmp_path):
     ]
     path, header = tmp_path / "r.csv", "Listener;System;Source;Reference;Scale;Score"
     path.write_text("\n".join([header, *lines]), "utf-8-sig")
-    assert "2 listeners on 6 pairs; 2 more failed" in listen("import", folder, path).out
+    assert "2 listeners on 6 pairs; 2 more left out" in listen("import", folder, path).out
     table = {row["system"]: row for row in rows(folder / "table1.csv")}
     assert (table["knnvc"]["n_mos"], table["knnvc"]["s_mos"], table["statevc"]["n_mos"]) == (
         "3.5",

@@ -90,7 +90,7 @@ def test_clearing_deletes_only_what_the_store_wrote(tmp_path, capsys):
     mine = [folder / "notes.segment", tmp_path / "test-clean.tar.gz"]
     for path in mine:
         path.write_text("mine")
-    assert "in 1 files" in call(main, ["--cache-dir", tmp_path], capsys).out
+    assert "in 1 file\n" in call(main, ["--cache-dir", tmp_path], capsys).out
     assert Store(tmp_path).get("text") == ""
     call(main, ["clear", "--cache-dir", tmp_path], capsys)
     assert sorted(path for path in tmp_path.rglob("*") if path.is_file()) == sorted(mine)
