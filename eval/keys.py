@@ -4,7 +4,7 @@ import ast
 import hashlib
 import importlib.metadata
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -30,29 +30,35 @@ def key(*parts: object) -> str:
 
 
 @cache
-def code(file: Path, user_root: Path | None = None) -> str:
+def code(file: Path) -> str:
     """Hash a module, the modules of this project that it imports, and its libraries' versions.
 
-    Comments, docstrings and layout don't count. For a user's module, `user_root` is the folder
-    from which its own imports resolve.
+    Comments, docstrings and layout don't count.
     """
-    files, libraries, queue = {file}, set(), [file]
+    files, others = imported(file, lambda top: None)
+    libraries = {name: version(LIBRARIES[name]) for name in others & LIBRARIES.keys()}
+    return key(sorted(map(own_code, files)), libraries)
+
+
+def imported(file: Path, root_of: Callable[[str], Path | None]) -> tuple[set[Path], set[str]]:
+    """Follow a module's imports. Return it with the files reached, and the other top-level names.
+
+    `root_of` gives the folder that holds a name from outside this project, if it is to be followed.
+    """
+    files, others, queue = {file}, set(), [file]
     while queue:
         current = queue.pop()
         for level, name in _parsed(current)[1]:
             top = name.partition(".")[0]
-            if level:
-                root: Path | None = current.parents[level - 1]
-            elif top in LIBRARIES:
-                libraries.add(LIBRARIES[top])
-                continue
-            else:
-                root = ROOT if top in PACKAGES else user_root
-            found = _module_file(root, name) if root and name not in NEUTRAL else None
-            if found and found not in files:
+            root = (
+                current.parents[level - 1] if level else ROOT if top in PACKAGES else root_of(top)
+            )
+            if root is None:
+                others.add(top)
+            elif (found := _module_file(root, name)) and found not in files:
                 files.add(found)
                 queue.append(found)
-    return key(sorted(map(own_code, files)), {name: version(name) for name in libraries})
+    return files, others
 
 
 def own_code(file: Path) -> str:

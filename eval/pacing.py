@@ -22,7 +22,7 @@ def cost(seconds: float) -> float:
 
 
 def paced(jobs: Sequence[Job], clips: int) -> Iterator[list[Job]]:
-    """Yield batches of up to `clips` jobs, cut evenly if the last one's pace makes them too slow."""
+    """Yield batches of up to `clips` jobs; fewer, if they'd be too slow at the last one's pace."""
     seconds, allowed = cache(seconds_of), float(FIRST_COST)
 
     def total(batch: Sequence[Job]) -> float:

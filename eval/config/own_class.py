@@ -2,17 +2,15 @@
 
 import inspect
 import json
-import os
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from eval import keys
 from eval.config.compose import unknown
-from eval.own_methods import OwnFeatureMethod, OwnWaveformMethod, Recipe, load_module
+from eval.own.dependencies import code_of, inputs_of
+from eval.own.loading import Recipe, load_module, running
+from eval.own.methods import OwnFeatureMethod, OwnWaveformMethod
 from statevc.errors import UserError
-from statevc.files import sha256
 from statevc.settings import checking
 
 
@@ -58,14 +56,9 @@ class OwnClass:
             if value is inspect.Parameter.empty:
                 raise UserError(f"{self._name} needs +method.{name}=...")
         arguments = {name: value for name, value in values.items() if name in self._own}
-        named = [value for value in resolved.values() if isinstance(value, str | Path)]
-        recipe = Recipe(
-            str(self._file),
-            self._name,
-            json.dumps(arguments, sort_keys=True),
-            keys.code(self._file, self._file.parent),
-            tuple(_digest(Path(value)) for value in named if os.path.isfile(value)),  # noqa: PTH113
-        )
+        with running(self._file):  # a module that it imports later may have a syntax error
+            hashes = code_of(self._file), inputs_of(self._file, resolved)
+        recipe = Recipe(str(self._file), self._name, json.dumps(arguments, sort_keys=True), *hashes)
         if self._on_waveforms:
             return OwnWaveformMethod(recipe)
         with checking(prefix):
@@ -75,6 +68,3 @@ class OwnClass:
         strength = {} if self._on_waveforms else {"strength": method.strength}
         arguments: dict[str, Any] = json.loads(method.recipe.arguments)
         return self.defaults | arguments | strength
-
-
-_digest = cache(sha256)

@@ -90,7 +90,8 @@ def _reading(analysis: Analysis, row: Row) -> str:
         return system.reading
     return (
         f"{system.reading}. Rank {system.settings['rank']}, fitted on {fit['minutes']:g} minutes "
-        f"of the {fit['split']} split ({fit['speakers']} speakers, {fit['utterances']:,} utterances)"
+        f"of the {fit['split']} split ({fit['speakers']} speakers, "
+        f"{fit['utterances']:,} utterances)"
     )
 
 

@@ -1,107 +1,28 @@
-"""Running a class from a user's own file as a method, and checking what it returns."""
+"""A user's class as a feature or waveform method, with what it returns checked."""
 
 from __future__ import annotations
 
-import importlib.util
-import json
-import random
-import sys
-import traceback
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eval import keys
+from eval.own.loading import Recipe, call
 from statevc import audio
 from statevc.audio import Wave
 from statevc.backbones.base import Encoded
-from statevc.errors import UserError, describe
+from statevc.errors import UserError
 from statevc.features import FeatureMethod, FramePair
 from statevc.interfaces import Prepared, WaveformMethod
 from statevc.runtime import Model, Runtime
 from statevc.settings import settings
-from statevc.stopwatch import stage
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 RATES = range(8_000, 192_001)
-
-
-@contextmanager
-def _blaming(file: Path) -> Iterator[None]:
-    """Name the line of the user's file at which an error arose."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        lines = [
-            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)
-        ]
-        where = f"{file.name}, line {lines[-1]}" if lines else file.name
-        cause = describe(error) if isinstance(error, Exception) else "it called exit()"
-        raise UserError(f"{where}: {cause}") from None
-
-
-@cache
-def load_module(file: Path) -> Any:
-    """Import a file by its path. It may import the modules beside it."""
-    spec = importlib.util.spec_from_file_location(f"own_method_{keys.key(str(file))}", file)
-    assert spec
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(file.parent))  # last, so that their `eval.py` can't hide our package
-    with stage("load"), _blaming(file):
-        # Not from cached bytecode, which misses an edit of equal size within one second.
-        exec(compile(file.read_bytes(), file, "exec"), vars(module))
-    return module
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to make the user's object, and all that decides its results."""
-
-    file: str
-    name: str
-    arguments: str  # JSON
-    code: str
-    inputs: tuple[str, ...]  # hashes of the files that the arguments name
-
-
-@lru_cache(maxsize=16)
-def _instance(recipe: Recipe) -> Any:
-    """The user's object, or the error that making it gave."""
-    file = Path(recipe.file)
-    if keys.code(file, file.parent) != recipe.code:
-        return UserError(f"{file.name} changed after the run was submitted")
-    try:
-        cls = getattr(load_module(file), recipe.name)
-        _seed(0)
-        with stage("load"), _blaming(file):
-            return cls(**json.loads(recipe.arguments))
-    except UserError as error:
-        return error
-
-
-def _seed(seed: int) -> None:
-    import torch
-
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    torch.manual_seed(seed % 2**32)
-
-
-def _call(recipe: Recipe, method: str, seed: int, *inputs: Any) -> Any:
-    """Call it with the global generators seeded by the pair, so that order doesn't matter."""
-    if isinstance(instance := _instance(recipe), UserError):
-        raise instance.with_traceback(None)
-    _seed(seed)
-    with _blaming(Path(recipe.file)):
-        return getattr(instance, method)(*inputs)
 
 
 def _array(value: Any) -> Any:
@@ -123,7 +44,7 @@ class OwnFeatureMethod(FeatureMethod):
             _array(torch.cat([pair.source[0], pair.reference[0], pair.reference[-1]]))
         )
         # Copies, because other systems go on to use the same frames.
-        result = _call(self.recipe, "__call__", seed, pair.source.clone(), pair.reference.clone())
+        result = call(self.recipe, "__call__", seed, pair.source.clone(), pair.reference.clone())
         wanted = list(pair.source.shape)
         if not isinstance(result, torch.Tensor | np.ndarray) or list(result.shape) != wanted:
             got = list(result.shape) if hasattr(result, "shape") else type(result).__name__
@@ -157,7 +78,7 @@ class OwnWaveformMethod(WaveformMethod):
 
     def _convert(self, pair: Prepared) -> Wave:
         waves = (pair.source["wave"].copy(), pair.reference["wave"].copy())
-        result, name = _call(self.recipe, "convert_audio", pair.seed, *waves), self.recipe.name
+        result, name = call(self.recipe, "convert_audio", pair.seed, *waves), self.recipe.name
         # The rate is not optional: 24 kHz audio taken for 16 kHz would get plausible scores.
         if not (isinstance(result, tuple) and len(result) == 2):
             raise UserError(f"{name}.convert_audio should return (samples, rate)")

@@ -1,0 +1,1 @@
+"""A class from a user's own file, as a method."""

@@ -1,0 +1,106 @@
+"""What a user's results depend on: their modules, the libraries, and the models that they name.
+
+It errs on the side of running again, because a stale result looks like a right one.
+"""
+
+import ast
+import importlib.util
+import itertools
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from eval import keys
+from statevc.files import sha256
+
+_INSTALLED = {"site-packages", "dist-packages"}
+# The ends of the names that count where code names a file, or anything names a folder. Logs and
+# audio don't, or a method that writes some could never be resumed.
+_MODEL_FILES = (
+    *(".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".onnx", ".npy", ".npz", ".pkl", ".joblib"),
+    *(".tar", ".index", ".py", ".yaml", ".yml", ".toml", "config.json"),
+)
+_FOLDER_LEVELS = ("*", "*/*", "*/*/*")
+_MAX_FOLDER_ENTRIES = 20_000  # a setting may name a whole corpus
+
+
+@cache
+def code_of(file: Path) -> str:
+    """Hash an imported file's code with all that it imports, and when each library was installed."""
+    files, others = _modules(file)
+    libraries = filter(None, map(_location, others - sys.stdlib_module_names))
+    return keys.key(sorted(map(keys.own_code, files)), _stamps(libraries))
+
+
+def inputs_of(file: Path, settings: Mapping[str, object]) -> str:
+    """Hash the files that settings name, and the models that they or the code's strings name."""
+    named = [Path(os.path.expanduser(text)) for text in _texts(settings) if text]
+    contents = [_content(path) for path in named if os.path.isfile(path)]
+    return keys.key(contents, _stamps(_models(named)), _named_in_code(file))
+
+
+_content = cache(sha256)
+
+
+@cache
+def _modules(file: Path) -> tuple[set[Path], set[str]]:
+    def root_of(top: str) -> Path | None:
+        if (found := _location(top)) is None or _INSTALLED & set(found.parts):
+            return None
+        return (found.parent if found.name == "__init__.py" else found).parent
+
+    return keys.imported(file, lambda top: None if top in sys.stdlib_module_names else root_of(top))
+
+
+@cache
+def _location(top: str) -> Path | None:
+    """The file, or the bare folder, that a top-level name imports. Nothing is imported."""
+    try:
+        spec = importlib.util.find_spec(top)
+    except ValueError:  # a module that someone made by hand
+        return None
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+    return next((Path(place) for place in places if place), None)
+
+
+@cache
+def _named_in_code(file: Path) -> str:
+    paths = {
+        folder / os.path.expanduser(node.value)
+        for module in _modules(file)[0]
+        if not _is_ours(module)
+        for node in ast.walk(ast.parse(module.read_bytes()))
+        if isinstance(node, ast.Constant)
+        and isinstance(node.value, str)
+        and any(map(str.isalnum, node.value))  # not a "/" or "." to split at
+        for folder in (Path.cwd(), module.parent)
+    }
+    return keys.key(_stamps(_models(paths)))
+
+
+def _is_ours(module: Path) -> bool:
+    return any(module.is_relative_to(keys.ROOT / package) for package in keys.PACKAGES)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str | Path):
+        yield str(value)
+    elif isinstance(value, Mapping | list | tuple):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(part)
+
+
+def _models(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        levels = _FOLDER_LEVELS if os.path.isdir(path) else ()
+        inside = itertools.islice((p for at in levels for p in path.glob(at)), _MAX_FOLDER_ENTRIES)
+        for found in (path, *inside):
+            if found.name.lower().endswith(_MODEL_FILES) and os.path.isfile(found):
+                yield found
+
+
+def _stamps(files: Iterable[Path]) -> list[tuple[str, int, int]]:
+    statuses = {str(file.absolute()): file.stat() for file in files if os.path.isfile(file)}
+    return sorted((name, status.st_size, status.st_mtime_ns) for name, status in statuses.items())
