@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 Setting = str | int | float | bool | None
+OutputName = Annotated[str, Field(pattern=r"^[\w-]+$")]  # of its files, inside the run's folder
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Output:
-    name: Annotated[str, Field(pattern=r"^[\w-]+$")]  # of its files, inside the run's folder
+    name: OutputName
     kind: Literal["table", "panels", "sweep", "tradeoff"]
     caption: str
     parts: list[Part]

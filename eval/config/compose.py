@@ -50,10 +50,14 @@ def _parse(argument: str) -> Override:
     key, equals, value = argument.partition("=")
     if not equals:
         raise UserError(f"{argument}: should be key=value")
-    if key.lstrip("+~").startswith("hydra"):
+    if key.lstrip("+").startswith("hydra"):
         raise UserError(
             f"{key}: Hydra's own settings have no effect here; use output_dir or launcher"
         )
+    if key.startswith("~"):
+        raise UserError(f"{argument}: keys can't be deleted; give the key another value")
+    if key.lstrip("+") in GROUPS:  # every group has a default, so Hydra would refuse to add one
+        argument = argument.lstrip("+")
     if LITERAL.fullmatch(key) and value != "null" and value[:1] not in ("'", '"'):
         argument = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     try:
@@ -73,7 +77,8 @@ def jobs(arguments: Sequence[str], multirun: bool) -> list[list[str]]:
         if not override.is_sweep_override():
             choices.append([line])
         elif multirun and override.is_discrete_sweep():
-            choices.append([f"{key}={value}" for value in override.sweep_string_iterator()])
+            with _reworded():
+                choices.append([f"{key}={value}" for value in override.sweep_string_iterator()])
         else:
             raise UserError(f"{line}: write {key}=[{values}] for one run, or add -m for a run each")
     return [list(job) for job in itertools.product(*choices)]
@@ -87,6 +92,9 @@ class Configs:
             raise UserError(f"--config-dir {user_dir}: no such folder")
         self.user_dir = user_dir
         self._folders = [CONFIGS, *([user_dir.resolve()] if user_dir else [])]
+        for own in user_dir.glob("*/*.yaml") if user_dir and user_dir.resolve() != CONFIGS else ():
+            if (CONFIGS / own.parent.name / own.name).exists():  # Hydra would silently take ours
+                raise UserError(f"{own}: a shipped config has this name; give yours another")
 
     def options(self, group: str) -> list[str]:
         return sorted({p.stem for folder in self._folders for p in (folder / group).glob("*.yaml")})
@@ -120,6 +128,8 @@ class Configs:
             raise unknown(f"method={name}: no such method", name, self.options("method"))
         with _reworded():
             method = self._compose("one_method", [f"method={name}"]).method
+            if "_target_" not in method.keys():  # noqa: SIM118  # `in` would skip a value of ???
+                raise UserError(f"method/{name}.yaml: needs _target_, as path/to/file.py:Class")
             config = OmegaConf.create({"stack": stack, "method": method})
             return cast(dict[str, Any], OmegaConf.to_container(config.method, resolve=True))
 
@@ -129,7 +139,7 @@ def _plain(config: DictConfig) -> dict[str, Any]:
 
 
 def _check_key(key: str, node: Any) -> None:
-    if key.startswith(("+", "~")):
+    if key.startswith("+"):
         return
     prefix = ""
     for part in key.split("."):

@@ -1,93 +1,94 @@
-"""From an experiment's config to its systems and outputs."""
+"""From an experiment's layout to its systems and outputs."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from eval.config.compose import Configs
+from eval.config.layout import Layout, OutputSpec, PartSpec
+from eval.config.objects import build
 from eval.config.systems import systems
 from eval.corpora.base import Corpus
 from eval.experiment import Experiment, Output, Part, Row, System
 from statevc.errors import UserError
 
 
+class _Cast:
+    """The systems of an experiment, gathered as its parts are made."""
+
+    def __init__(self, config: Mapping[str, Any], configs: Configs, corpus: Corpus) -> None:
+        self._config, self._corpus, self._stack = config, corpus, config["stack"]["name"]
+        self._method = cache(lambda name: configs.method(name, config["stack"]))
+        self._names = configs.options("method")
+        self.systems: dict[str, System] = {}
+        self.left_out: dict[str, str] = {}  # the reason, by label
+
+    def rows(self, members: list[System], label: str | None = None) -> list[Row]:
+        for system in members:
+            if self.systems.setdefault(system.name, system).method != system.method:
+                raise UserError(f"two systems are called {system.name}; set method.name")
+        return [Row(system.name, label or system.label) for system in members]
+
+    def listed(self, spec: PartSpec) -> Part:
+        rows = []
+        for row in spec.rows:
+            own = self._method(row.method)
+            if own.get("needs_stack", self._stack) != self._stack:
+                self.left_out[own["label"]] = f"{own['needs_stack']} stack only"
+            elif row.method == "target" and not self._corpus.has_held_out_speech:
+                self.left_out[own["label"]] = "a list of pairs has none"
+            else:
+                members = systems(own, self._standard(row.method), row.sweep, name_changes=True)
+                rows += self.rows(members, row.label)
+        return Part(spec.title, rows)
+
+    def chosen(self, method: str, sweep: Mapping[str, Any], alone: bool) -> list[System]:
+        """The command line's method, on its own sweep and then on `sweep`."""
+        own = self._config["method"]
+        if own.get("needs_stack", self._stack) != self._stack:
+            raise UserError(f"method={method} needs stack={own['needs_stack']}")
+        sweep = {**sweep, **{k: v for k, v in self._config["sweep"].items() if v is not None}}
+        return systems(own, self._standard(method), sweep, name_changes=not alone)
+
+    def _standard(self, method: str) -> dict[str, Any]:
+        """The config from which changes are counted, so that a copy can't pass for its original."""
+        own = self._method(method)
+        if own.get("name") not in self._names:
+            return own
+        original = self._method(own["name"])
+        return original if original["_target_"] == own["_target_"] else own | {"name": None}
+
+
 def make_experiment(
     config: Mapping[str, Any], configs: Configs, corpus: Corpus, method: str, method_given: bool
 ) -> Experiment:
     """`method` names the chosen method's config; `method_given` says if the user touched it."""
-    stack, layout = config["stack"], config["experiment"]
-    shipped = cache(lambda name: configs.method(name, stack))
-    specs = layout["outputs"].values()
-    alone = bool(specs) and not any(output["parts"] for output in specs)
-    everyone: dict[str, System] = {}
-    left_out: dict[str, str] = {}
-
-    def part(title: str, members: list[System], label: str | None = None) -> Part:
-        for system in members:
-            if everyone.setdefault(system.name, system).method != system.method:
-                raise UserError(f"two systems are called {system.name}; set method.name")
-        return Part(title, [Row(system.name, label or system.label) for system in members])
-
-    def listed(spec: Mapping[str, Any]) -> Part:
-        rows = []
-        for row in spec["rows"]:
-            own = shipped(row["method"])
-            if own.get("needs_stack", stack["name"]) != stack["name"]:
-                left_out[own["label"]] = f"{own['needs_stack']} stack only"
-                continue
-            if row["method"] == "target" and not corpus.has_held_out_speech:
-                left_out[own["label"]] = "a list of pairs has none"
-                continue
-            rows += part("", systems(own, own, row.get("sweep", {}), True), row.get("label")).rows
-        return Part(spec["title"], rows)
-
-    def chosen(extra_sweep: Mapping[str, Any]) -> list[System]:
-        needed = config["method"].get("needs_stack", stack["name"])
-        if needed != stack["name"]:
-            raise UserError(f"method={method} needs stack={needed}")
-        sweep = {**extra_sweep, **{k: v for k, v in config["sweep"].items() if v is not None}}
-        return systems(config["method"], shipped(method), sweep, name_changes=not alone)
-
-    outputs = [
-        _output(name, spec, [listed(p) for p in spec["parts"]])
-        for name, spec in layout["outputs"].items()
-    ]
-    if alone or method_given:
-        outputs = _with_chosen(outputs, layout, chosen, part)
+    layout: Layout = build(Layout, config["experiment"], "experiment.")
+    specs, cast = layout.outputs, _Cast(config, configs, corpus)
+    if method_given and not any(spec.added for spec in specs.values()):
+        raise UserError(f"experiment={layout.name} has fixed systems: it takes no method or sweep")
+    parts = {name: [cast.listed(part) for part in spec.parts] for name, spec in specs.items()}
+    alone, plots = not any(parts.values()), []
+    for name, spec in specs.items():
+        if spec.added and (method_given or not spec.parts):
+            members = cast.chosen(method, spec.added.sweep, alone)
+            rows = cast.rows(members)
+            present = {row.system for part in parts[name] for row in part.rows}
+            title = members[0].family if spec.added.title is None else spec.added.title
+            parts[name].append(Part(title, [row for row in rows if row.system not in present]))
+            if spec.kind == "table" and len(members) > 1:
+                plots = [Output("sweep", "sweep", "The sweep", [Part("", rows)])]
+    outputs = [_output(name, spec, parts[name]) for name, spec in specs.items()]
     notes = [
-        f"Left out: {' and '.join(name for name in left_out if left_out[name] == why)} ({why})."
-        for why in dict.fromkeys(left_out.values())
+        f"Left out: {' and '.join(n for n, own in cast.left_out.items() if own == why)} ({why})."
+        for why in dict.fromkeys(cast.left_out.values())
     ]
-    return Experiment(layout["name"], list(everyone.values()), outputs, notes)
+    return Experiment(layout.name, list(cast.systems.values()), outputs + plots, notes)
 
 
-def _output(name: str, spec: Mapping[str, Any], parts: list[Part]) -> Output:
-    fields = {key: value for key, value in spec.items() if key not in ("parts", "added")}
-    return Output(name=name, parts=[part for part in parts if part.rows], **fields)
-
-
-def _with_chosen(
-    outputs: list[Output],
-    layout: Mapping[str, Any],
-    chosen: Callable[[Mapping[str, Any]], list[System]],
-    part: Callable[[str, list[System]], Part],
-) -> list[Output]:
-    """Add the user's method to the outputs that take one, and a plot of its sweep."""
-    specs = layout["outputs"]
-    if not any("added" in spec for spec in specs.values()):
-        raise UserError(
-            f"experiment={layout['name']} has fixed systems: it takes no method or sweep"
-        )
-    result, sweep = [], []
-    for output in outputs:
-        if added := specs[output.name].get("added"):
-            members = chosen(added.get("sweep", {}))
-            present = {row.system for own in output.parts for row in own.rows}
-            new = part(added.get("title", members[0].family), members)
-            new = replace(new, rows=[row for row in new.rows if row.system not in present])
-            output = replace(output, parts=[*output.parts, new] if new.rows else output.parts)
-            if output.kind == "table" and len(members) > 1:
-                sweep = [Output("sweep", "sweep", "The sweep", [part("", members)])]
-        result.append(output)
-    return result + sweep
+def _output(name: str, spec: OutputSpec, parts: list[Part]) -> Output:
+    if not (parts := [part for part in parts if part.rows]):
+        raise UserError(f"experiment.outputs.{name}: this run can have none of its systems")
+    return Output(
+        name, spec.kind, spec.caption, parts, spec.baseline, spec.rank_within_parts, spec.listeners
+    )

@@ -43,6 +43,8 @@ def systems(*overrides):
         (["method=freevc"], ["needs stack=paper"]),
         (["method=folder"], ["method.path"]),
         (["experiment=table2", "sweep.lambda=0.5"], ["fixed systems"]),
+        (["~pairs.seed=0"], ["can't be deleted"]),
+        (["-m", "method=glob(*)"], ["error: "]),
         (["device=gpu"], ["'auto', 'cpu' or 'cuda'"]),
         (["precision=16"], ["'auto' or 'fp32'"]),
         (["pairs.limit=0"], ["pairs.limit=0"]),
@@ -127,3 +129,41 @@ def test_paths_are_taken_as_typed_from_where_the_user_stands(bench, tmp_path, mo
         len((tmp_path / f"x=1,y/{job}/pairs.tsv").read_text().splitlines()) for job in "01"
     ] == [3, 4]
     assert {path.name for path in tmp_path.iterdir()} == {root.strip("'"), "x=1,y"}
+
+
+def test_a_group_may_be_given_with_a_plus():
+    assert systems("+experiment=table2") == systems("experiment=table2")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("method/statevc", "k_max: 8", "statevc.yaml: a shipped config has this name"),
+        ("method/mine", "k_max: 8", "mine.yaml: needs _target_"),
+        ("experiment/mine", "name: a", "experiment.outputs: Field required"),
+        ("experiment/mine", "name: a\noutputs: {t: {kind: plot}}", "outputs.t.kind=plot"),
+        (
+            "experiment/mine",
+            "name: a\noutputs: {scores: {kind: table, caption: c, parts: [], added: {}}}",
+            "another file of the run",
+        ),
+        (
+            "experiment/mine",
+            "name: a\noutputs: {t: {kind: panels, caption: c, parts: [{rows: [{method: kdot}]}]}}",
+            "sweeps one setting",
+        ),
+    ],
+)
+def test_a_fault_in_a_users_config_is_named(bench, tmp_path, name, text, cause):
+    path = tmp_path / f"{name}.yaml"
+    path.parent.mkdir()
+    path.write_text(text)
+    done = bench("--config-dir", tmp_path, name.replace("/", "="))
+    assert (done.status, cause in done.err) == (1, True), done.err
+
+
+def test_a_changed_copy_of_a_shipped_method_doesnt_pass_for_it(tmp_path):
+    (tmp_path / "method").mkdir()
+    (tmp_path / "method/mine.yaml").write_text("defaults: [statevc, _self_]\nk_max: 8\n")
+    (system,) = load_config(["method=mine"], Configs(tmp_path)).experiment.systems
+    assert (system.label, system.variant) == ("StateVC (K_max = 8)", "statevc_k_max=8")
