@@ -7,7 +7,6 @@ from typing import Annotated, Any, TypeVar, cast, dataclass_transform
 
 import pydantic
 from pydantic import BeforeValidator, Field
-from pydantic_core import ArgsKwargs
 
 from statevc.errors import UserError
 
@@ -42,14 +41,10 @@ def checking(prefix: str, spell: Callable[[str], str] = str) -> Iterator[None]:
     try:
         yield
     except pydantic.ValidationError as error:
-        lines = [
-            f"{prefix}{spell('.'.join(map(str, fault['loc'])))}{_shown(fault['input'])}: "
-            + fault["msg"].removeprefix("Input ").removeprefix("Value error, ")
-            for fault in error.errors()
-        ]
+        lines = []
+        for fault in error.errors():
+            key, value = spell(".".join(map(str, fault["loc"]))), fault["input"]
+            whole_group = fault["type"] == "missing" or isinstance(value, dict)
+            cause = fault["msg"].removeprefix("Input ").removeprefix("Value error, ")
+            lines.append(f"{prefix}{key}{'' if whole_group else f'={value}'}: {cause}")
         raise UserError("\n".join(lines)) from None
-
-
-def _shown(value: Any) -> str:
-    """Nothing for a whole group of keys, which is what pydantic gives for a missing one."""
-    return "" if isinstance(value, dict | ArgsKwargs) else f"={value}"

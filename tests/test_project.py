@@ -1,15 +1,19 @@
-"""The shape of the whole: imports, the docs' commands, and what users have stored."""
+"""The shape of the whole: imports, dependencies and the docs' commands."""
 
 import ast
+import importlib.metadata
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 from helpers import ROOT, VOICES, rows, save_clip
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from eval.corpora.librispeech import DEMO
 
@@ -31,6 +35,20 @@ def test_imports_run_one_way(package):
         assert found & {*MAY_IMPORT, "scripts", "tests"} <= {package, *MAY_IMPORT[package]}, file
         if found & {"hydra", "omegaconf"}:
             assert file.parent == ROOT / "eval/config" or file == ROOT / "eval/cli.py"
+
+
+def test_every_imported_library_is_declared():
+    """The wheel's check borrows this environment, in which a forgotten one would still import."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    wanted = [*project["dependencies"], *extras["listen"], *extras["mos"]]
+    declared = {canonicalize_name(Requirement(line).name) for line in wanted}
+    found = {
+        name for p in MAY_IMPORT for file in (ROOT / p).rglob("*.py") for name in imports(file)
+    }
+    providers = importlib.metadata.packages_distributions()
+    for name in found - sys.stdlib_module_names - MAY_IMPORT.keys():
+        assert declared & {*map(canonicalize_name, providers[name])}, name
 
 
 def test_the_demo_corpus_is_small():

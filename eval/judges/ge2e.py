@@ -20,7 +20,7 @@ GE2E = Packaged(
         "https://github.com/resemble-ai/Resemblyzer/raw/master/resemblyzer/pretrained.pt",
         "39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f134e",
     ),
-    # Only its file is read. Its own requirements are stale, and one needs a C compiler.
+    # Only its file is read. The extra `embedded` also compiles its stale requirements.
     install="pip install --no-deps resemblyzer==0.1.4",
 )
 

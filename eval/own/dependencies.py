@@ -28,7 +28,7 @@ _MAX_FOLDER_ENTRIES = 20_000  # a setting may name a whole corpus
 
 @cache
 def code_of(file: Path) -> str:
-    """Hash an imported file's code with all that it imports, and when each library was installed."""
+    """Hash an imported file's code with all that it imports, and each library's install time."""
     files, others = _modules(file)
     libraries = filter(None, map(_location, others - sys.stdlib_module_names))
     return keys.key(sorted(map(keys.own_code, files)), _stamps(libraries))
