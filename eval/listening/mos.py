@@ -21,10 +21,10 @@ MIN_CLUSTERS = 5  # listeners, and pairs
 class Opinions:
     def __init__(self, ratings: pd.DataFrame) -> None:
         """`ratings` has TEXT_COLUMNS, `score`, and `counted`: 0 for a listener who is left out."""
-        counted = ratings[ratings["counted"] > 0]
-        self._groups = dict(iter(counted.groupby(["scale", "system"])))
-        listeners = counted.groupby(LISTENER).ngroups
-        pairs = len(counted[["source", "reference"]].drop_duplicates())
+        kept = ratings[ratings["counted"] > 0]
+        self._groups = dict(iter(kept.groupby(["scale", "system"])))
+        listeners = kept.groupby(LISTENER).ngroups
+        pairs = len(kept[["source", "reference"]].drop_duplicates())
         left_out = ratings.groupby(LISTENER).ngroups - listeners
         self.note = (
             f"N-MOS (1 to 5) and S-MOS (1 to 4): {counted(listeners, 'listener')} on "
