@@ -31,7 +31,8 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
         with soundfile.SoundFile(path) as file:
             yield file
     except soundfile.LibsndfileError as error:
-        raise UserError(f"{path}: not readable as audio ({error.error_string})") from None
+        cause = error.error_string.rstrip(".")
+        raise UserError(f"{path}: not readable as audio ({cause}); give WAV or FLAC") from None
     except TypeError:  # how soundfile answers a `.raw` file
         raise UserError(f"{path}: not readable as audio (it has no header)") from None
 

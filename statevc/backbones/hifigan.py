@@ -123,7 +123,10 @@ class HifiGan:
             for clip, cut in zip(whole, cuts, strict=True)
             for read, _ in cut
         ]
-        waves = iter(self._run(parts, self.dtype))
+        made = self._run(parts, self.dtype)
+        if self.dtype == torch.float16 and not all(wave.isfinite().all() for wave in made):
+            made = self._run(parts, torch.float32)  # the checked clips may not have overflowed
+        waves = iter(made)
         return [
             torch.cat([next(waves)[keep.start * HOP : keep.stop * HOP] for _, keep in cut]).numpy()
             for cut in cuts

@@ -90,6 +90,14 @@ def test_weights_that_miss_the_bound_run_in_fp32(generator, standins):
     assert np.array_equal(reduced.vocode(clip)[0], exact.vocode(clip)[0])
 
 
+def test_a_clip_that_overflows_float16_runs_in_fp32(generator, standins):
+    tensors, features, _ = generator
+    exact, half = (hifigan.HifiGan(tensors, Runtime(standins, "cpu", "fp32")) for _ in range(2))
+    half.dtype, half._unchecked = torch.float16, 0
+    loud = [features[0][:2] * 1e7]
+    assert np.array_equal(half.vocode(loud)[0], exact.vocode(loud)[0])
+
+
 def test_a_batch_that_runs_out_of_memory_is_halved():
     def forward(batch):
         if len(batch) > 2:
