@@ -1,5 +1,7 @@
 """How much work a job is, and batches that end often enough for a kill to lose little."""
 
+import bisect
+import itertools
 import math
 import time
 from collections.abc import Iterator, Sequence
@@ -24,13 +26,11 @@ def cost(seconds: float) -> float:
 def paced(jobs: Sequence[Job], clips: int) -> Iterator[list[Job]]:
     """Yield batches of up to `clips` jobs; fewer, if they'd be too slow at the last one's pace."""
     seconds, allowed = cache(seconds_of), float(FIRST_COST)
-
-    def total(batch: Sequence[Job]) -> float:
-        return sum(cost(seconds(job.source)) for job in batch)
-
     for rest in batches(jobs, lambda job: max(seconds(job.source) / CLIP_SECONDS, 1), clips):
         while rest:
-            count = math.ceil(len(rest) / math.ceil(total(rest) / allowed))
+            totals = list(itertools.accumulate(cost(seconds(job.source)) for job in rest))
+            fitting = max(bisect.bisect(totals, allowed), 1)
+            count = math.ceil(len(rest) / math.ceil(len(rest) / fitting))  # 8 and 8, not 15 and 1
             batch, rest, started = rest[:count], rest[count:], time.perf_counter()
             yield batch
-            allowed = total(batch) * BATCH_SECONDS / (time.perf_counter() - started)
+            allowed = totals[count - 1] * BATCH_SECONDS / (time.perf_counter() - started)

@@ -6,6 +6,7 @@ import pandas as pd
 from eval.metrics import Metric
 from eval.output_dir import RATINGS
 from eval.results import Results
+from eval.sizes import counted
 from eval.statistics import Estimate, jackknife_variance
 from eval.tabular import read_table
 
