@@ -12,7 +12,7 @@ from eval.jobs import Job, Jobs, audio_key, is_finished, stored_verdict
 from eval.measures import Measure, Trial
 from eval.pairs import Pair, Utterance
 from eval.recordings import Recording
-from eval.workspace import Workspace
+from eval.workspace import AnyModel, Workspace
 from statevc.audio import Pcm
 from statevc.errors import UserError, describe
 
@@ -29,6 +29,15 @@ class _Cell:
     def spoken(self) -> Utterance:
         method = self.system.method
         return method.spoken(self.pair) if isinstance(method, Existing) else self.pair.source
+
+    @property
+    def place(self) -> str:
+        return _place(self.job.source) if self.job else ""
+
+
+def _place(source: Recording) -> str:
+    """Results lie in the store by source, and in another order each would reopen its segment."""
+    return str(source.paths[0])
 
 
 class Plan:
@@ -63,39 +72,43 @@ class Plan:
         return [self.jobs.recorded(Recording.of(utterance)) for utterance in utterances]
 
     def unfinished(self) -> list[Job]:
-        return [job for job in self.jobs.by_key.values() if not is_finished(self._workspace, job)]
+        jobs = sorted(self.jobs.by_key.values(), key=lambda job: _place(job.source))
+        return [job for job in jobs if not is_finished(self._workspace, job)]
 
-    def rows(self, failures: dict[str, str]) -> Iterator[dict[str, Any]]:
-        """Yield a row per cell from the store. A failed one has its cause and no scores."""
+    def rows(self, failures: dict[str, str]) -> list[dict[str, Any]]:
+        """Return a row per cell from the store. A failed one has its cause and no scores."""
+        store = self._workspace.store
 
-        def verdict(key: str, measure: Measure) -> Any:
-            value = stored_verdict(self._workspace, self.jobs.by_key[key], measure.judge)
+        def verdict(key: str, judge: AnyModel) -> Any:
+            value = stored_verdict(self._workspace, self.jobs.by_key[key], judge)
             if value is None:
                 raise UserError(failures.get(key, "its result is missing from the store"))
             return value
 
         real_verdict = lru_cache(maxsize=4096)(verdict)
-        store = self._workspace.store
-        for cell in self._cells:
-            pair = cell.pair
-            row = {
-                "system": cell.system.name,
-                "source": pair.source.id,
-                "reference": pair.reference.id,
-            }
-            scores: dict[str, Any] = {}
+
+        def scores(cell: _Cell) -> dict[str, Any]:
+            if cell.error or cell.job is None:
+                raise UserError(cell.error)
+            columns: dict[str, Any] = {}
+            for measure in self._measures:
+                value = verdict(cell.job.key, measure.judge)
+                real = [real_verdict(j.key, measure.judge) for j in self._real_jobs(measure, cell)]
+                columns |= measure.columns(Trial(cell.pair, cell.spoken, value, real), store)
+            return columns | {"clipped": store.get(cell.job.key)["clipped"], "error": ""}
+
+        rows: list[dict[str, Any]] = [
+            {"system": c.system.name, "source": c.pair.source.id, "reference": c.pair.reference.id}
+            for c in self._cells
+        ]
+        for row, cell in sorted(
+            zip(rows, self._cells, strict=True), key=lambda both: both[1].place
+        ):
             try:
-                if cell.error or cell.job is None:
-                    raise UserError(cell.error)
-                for measure in self._measures:
-                    value = verdict(cell.job.key, measure)
-                    real = [
-                        real_verdict(job.key, measure) for job in self._real_jobs(measure, cell)
-                    ]
-                    scores |= measure.columns(Trial(pair, cell.spoken, value, real), store)
-                yield row | scores | {"clipped": store.get(cell.job.key)["clipped"], "error": ""}
+                row |= scores(cell)
             except UserError as error:
-                yield row | {"error": str(error)}
+                row["error"] = str(error)
+        return rows
 
     def kept_audio(self) -> Iterator[tuple[System, Pair, Pcm]]:
         store = self._workspace.store

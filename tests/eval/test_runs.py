@@ -1,5 +1,6 @@
 import hashlib
 import io
+import itertools
 import json
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from helpers import ROOT, VOICES, call, demo_clip, rows, save_clip
 from sklearn.mixture import GaussianMixture
 
 from baselines import KnnVC
+from eval import scoring
 from eval.corpora import splits
 from eval.corpora.librispeech import DEMO
 from eval.judges.whisper import Whisper
@@ -152,6 +154,19 @@ def test_a_damaged_store_is_recomputed(bench, two_clips, tmp_path):
     after = bench(*two_clips)
     assert (after.status, scored(after)) == (0, scored(before))
     assert bench(*two_clips).record["clips"]["computed"] == 0
+
+
+def test_a_finished_run_reads_the_store_in_the_order_of_its_work(bench, monkeypatch):
+    """In the pairs' own order, a full-size run spends minutes on reopening segments."""
+    sources, verdict = [], scoring.stored_verdict
+
+    def spy(workspace, job, judge):
+        sources.extend([job.source] * (job.method is not None))
+        return verdict(workspace, job, judge)
+
+    monkeypatch.setattr(scoring, "stored_verdict", spy)
+    bench("sweep.lambda=[0.5,1]")
+    assert len(list(itertools.groupby(sources))) == len(set(sources)) == 3
 
 
 def test_a_sweep_fits_each_mixture_once_and_shares_equal_systems(bench, two_clips, monkeypatch):
