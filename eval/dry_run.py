@@ -22,7 +22,8 @@ def describe_run(benchmark: Benchmark, folder: Path) -> str:
     lines = [f"{config.corpus.title}, {config.stack} stack, into {folder}", "Systems:"]
     lines += [f"  {system.name}" for system in benchmark.systems]
     downloads = benchmark.downloads()
-    lines.append("Downloads:" if downloads else "Downloads: none")
+    total = sum(RELEASE_BYTES.get(release.name, 0) for release, _ in downloads)
+    lines.append(f"Downloads, about {readable(total)}:" if downloads else "Downloads: none")
     for release, where in downloads:
         size = RELEASE_BYTES.get(release.name)
         lines.append(f"  {where / release.name} ({readable(size) if size else 'size unknown'})")
@@ -37,9 +38,9 @@ def describe_run(benchmark: Benchmark, folder: Path) -> str:
             lines.append(_disk(benchmark, pairs, conversions, None))
             continue
         plan, _ = benchmark.plan(pairs)
-        jobs, total = plan.unfinished(), len(plan.jobs.by_key)
+        jobs, clips = plan.unfinished(), len(plan.jobs.by_key)
         lines.append(
-            f"  {total:,} distinct clips: {total - len(jobs):,} stored, {len(jobs):,} to run"
+            f"  {clips:,} distinct clips: {clips - len(jobs):,} stored, {len(jobs):,} to run"
         )
         lines.append(_disk(benchmark, pairs, len(jobs), jobs))
     return "\n".join(lines)

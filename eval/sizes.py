@@ -10,6 +10,8 @@ RELEASE_BYTES = {
     "freevc-s.pth": 490_000_000,
     "pretrained_bak_5805000.pt": 17_090_379,
     "whisper-base/model.safetensors": 290_403_936,
+    "whisper-tiny/model.safetensors": 151_061_672,
+    "wav2vec2-base-960h/model.safetensors": 377_607_901,
     "test-clean.tar.gz": 346_663_984,
     "dev-clean.tar.gz": 337_926_286,
     "test-other.tar.gz": 328_757_843,

@@ -1,6 +1,7 @@
 """Resumable, checked downloads. A file appears under its final name only when it is whole."""
 
 import os
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,10 @@ class Release:
         return self.origin.replace(HUB, f"{ENDPOINT}/")
 
 
+class _Mismatch(Exception):
+    """A download is whole, but not the recorded file."""
+
+
 def fetch_all(wanted: Iterable[tuple[Release, Path]]) -> None:
     """Download each release that its folder lacks, and report all failures together."""
     failures, hints = [], set()
@@ -45,6 +50,8 @@ def fetch_all(wanted: Iterable[tuple[Release, Path]]) -> None:
         path = folder / release.name
         try:
             _fetch(release, path)
+        except _Mismatch as error:
+            failures.append(f"  {release.name}: {error}")
         except (OSError, UserError) as error:
             failures.append(
                 f"  {release.name}: {_cause(error)}\n"
@@ -73,9 +80,10 @@ def _fetch(release: Release, path: Path) -> None:
         _complete(release.url, partial)
         if release.sha256 and (found := sha256(partial)) != release.sha256:
             kept = partial.replace(path.with_name(path.name + ".unverified"))
-            raise UserError(
-                f"its SHA-256 hash is {found}, not the recorded {release.sha256}; it is kept as "
-                f"{kept.name}, which you can rename if you trust it"
+            raise _Mismatch(
+                f"its SHA-256 hash is {found[:12]}…, not the recorded {release.sha256[:12]}…\n"
+                f"    it came from {release.url}\n"
+                f"    if you trust it: {shlex.join(['mv', str(kept), str(path)])}"
             )
         partial.replace(path)
 

@@ -1,6 +1,7 @@
 import dataclasses
 import hashlib
 import os
+import subprocess
 from contextlib import nullcontext
 
 import pytest
@@ -43,10 +44,11 @@ def test_an_overlong_partial_file_starts_again(mirror, tmp_path):
 
 def test_a_wrong_hash_never_gets_the_final_name(mirror, tmp_path):
     mirror.files[RELEASE.name] = BODY[::-1]
-    with pytest.raises(UserError, match=f"not the recorded {RELEASE.sha256}"):
+    with pytest.raises(UserError, match=f"not the recorded {RELEASE.sha256[:12]}") as raised:
         fetch_all([(RELEASE, tmp_path)])
     assert not (tmp_path / RELEASE.name).exists()
-    assert (tmp_path / "folder/a.pt.unverified").exists()
+    subprocess.run(str(raised.value).split("if you trust it: ")[1], shell=True, check=True)
+    assert (tmp_path / RELEASE.name).read_bytes() == BODY[::-1]
 
 
 def test_a_busy_server_and_a_connection_that_keeps_breaking_are_outlasted(mirror, tmp_path):
