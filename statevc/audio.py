@@ -19,6 +19,9 @@ MAX_SECONDS = 3600
 FULL_SCALE = 32_768
 MAX_PEAK = 100  # floats beyond this are on the scale of integers, and would be clipped to noise
 
+# libsndfile writes these without a header, or at a scale or rate that doesn't read back.
+_UNFIT_FORMATS = ("RAW", "MAT4", "MAT5", "SD2", "WVE", "XI")
+
 Wave = NDArray[np.float32]  # [samples], full scale at ±1
 Pcm = NDArray[np.int16]
 
@@ -89,7 +92,7 @@ def from_pcm(pcm: Pcm) -> Wave:
 def output_format(path: Path) -> str:
     """Return the container that a file name asks for."""
     name = path.suffix[1:].upper()
-    if name not in soundfile.available_formats() or name == "RAW":
+    if name not in soundfile.available_formats() or name in _UNFIT_FORMATS:
         raise UserError(f"{path}: name the output .wav, .flac, .ogg or another soundfile format")
     return name
 

@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 import soundfile
@@ -54,3 +56,15 @@ def test_writing_clips_and_never_wraps(tmp_path, peak, suffix):
     assert np.array_equal(saved, audio.from_pcm(pcm))
     assert np.abs(saved - wave.clip(-1, 1)).max() <= 1 / 32768
     assert (clipped > 0) == (peak > 1)
+
+
+def test_every_output_format_that_is_taken_reads_back(tmp_path):
+    wave, written = audio.read(demo_clip("john"))[:16_000], set()
+    for name in soundfile.available_formats():
+        with contextlib.suppress(UserError):
+            audio.write(tmp_path / f"a.{name}", audio.quantise(wave)[0])
+            written.add(name)
+    assert {"WAV", "FLAC", "OGG", "AIFF"} <= written
+    for name in written:
+        bound = 0.2 if name in ("OGG", "MP3") else 1e-3
+        assert error(audio.read(tmp_path / f"a.{name}"), wave) < bound, name
