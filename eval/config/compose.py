@@ -29,8 +29,9 @@ LITERAL = re.compile(
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> UserError:
     choices = sorted(valid)
-    close = difflib.get_close_matches(name, choices, n=1)
-    guess = f" Did you mean {close[0]}?" if close else ""
+    folded = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(name.casefold(), folded, n=1)
+    guess = f" Did you mean {folded[close[0]]}?" if close else ""
     return UserError(f"{what}.{guess} Valid: {', '.join(choices) or 'none'}")
 
 
@@ -64,7 +65,7 @@ def _parse(argument: str) -> Override:
         return OverridesParser.create().parse_overrides([argument])[0]
     except HydraException:
         raise UserError(
-            f"{argument}: is not Hydra's key=value; quote text as \"key='a b'\""
+            f"{argument}: is not Hydra's key=value; write a list as [0,1], and text as \"key='a b'\""
         ) from None
 
 
@@ -73,14 +74,17 @@ def jobs(arguments: Sequence[str], multirun: bool) -> list[list[str]]:
     choices = []
     for override in map(_parse, arguments):
         line = str(override.input_line)
-        key, _, values = line.partition("=")
         if not override.is_sweep_override():
             choices.append([line])
-        elif multirun and override.is_discrete_sweep():
-            with _reworded():
-                choices.append([f"{key}={value}" for value in override.sweep_string_iterator()])
-        else:
-            raise UserError(f"{line}: write {key}=[{values}] for one run, or add -m for a run each")
+            continue
+        key = line.partition("=")[0]
+        if not (override.is_range_sweep() or override.is_choice_sweep()) or "glob(" in line:
+            raise UserError(f"{line}: list the values, as {key}=a,b")
+        values = list(override.sweep_string_iterator())
+        if not multirun:
+            as_list = f"write {key}=[{','.join(values)}] for one run, or " * (key not in GROUPS)
+            raise UserError(f"{line}: {as_list}add -m for a run each")
+        choices.append([f"{key}={value}" for value in values])
     return [list(job) for job in itertools.product(*choices)]
 
 
@@ -118,9 +122,18 @@ class Configs:
             except HydraException:
                 defaults = OmegaConf.to_container(self._compose("config", [g[0] for g in groups]))
                 for _, key, _ in parsed:
+                    self._check_group(key, defaults)
                     _check_key(key, defaults)
                 raise
             return _plain(config)
+
+    def _check_group(self, key: str, config: Any) -> None:
+        """Name the options that have a key, if the chosen one hasn't: `launcher.workers`, say."""
+        group, _, name = key.partition(".")
+        if group in ("data", "launcher") and name and name not in config[group]:
+            files = sorted((CONFIGS / group).glob("*.yaml"))
+            if having := [file.stem for file in files if name in yaml.safe_load(file.read_bytes())]:
+                raise UserError(f"{key} needs {group}={' or '.join(having)}")
 
     def method(self, name: str, stack: dict[str, Any]) -> dict[str, Any]:
         """Return a method's config as shipped, with the settings that it takes from the stack."""

@@ -13,9 +13,12 @@ from statevc.settings import checking
 def find_class(target: str) -> Any:
     module, _, name = target.rpartition(".")
     try:
-        return getattr(importlib.import_module(module), name)
+        found = getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"_target_={target}: {error}") from None
+    if not dataclasses.is_dataclass(found):
+        raise UserError(f"_target_={target}: is not one of the benchmark's classes")
+    return found
 
 
 def build(cls: Any, values: Mapping[str, Any], prefix: str) -> Any:

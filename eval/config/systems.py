@@ -42,9 +42,9 @@ class Maker(Protocol):
 
 class _Shipped:
     def __init__(self, target: str) -> None:
-        self._cls = find_class(target)
         if target.partition(".")[0] not in PACKAGES:
             raise UserError(f"_target_={target}: name your own method as path/to/file.py:Class")
+        self._cls = find_class(target)
         self.defaults = {field.name: field.default for field in dataclasses.fields(self._cls)}
 
     def build(self, values: Mapping[str, Any], prefix: str) -> Any:
