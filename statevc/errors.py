@@ -1,5 +1,6 @@
 """Errors that the user can fix, and how the commands show them."""
 
+import io
 import logging
 import sys
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,8 @@ def describe(error: Exception) -> str:
 @contextmanager
 def command() -> Iterator[None]:
     """Run a command: notices go to standard error, and expected errors show no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a locale without λ mustn't cost the table
     handler = logging.StreamHandler()
     logger = logging.getLogger("statevc")
     logger.setLevel(logging.INFO)

@@ -65,7 +65,8 @@ def _parse(argument: str) -> Override:
         return OverridesParser.create().parse_overrides([argument])[0]
     except HydraException:
         raise UserError(
-            f"{argument}: is not Hydra's key=value; write a list as [0,1], and text as \"key='a b'\""
+            f"{argument}: is not Hydra's key=value; "
+            "write a list as [0,1], and text as \"key='a b'\""
         ) from None
 
 

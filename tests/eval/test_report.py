@@ -1,3 +1,4 @@
+import io
 import os
 import shutil
 import subprocess
@@ -160,6 +161,13 @@ def test_runs_that_mean_something_else_are_refused(report, tmp_path, overrides, 
     done = report(*runs, "--output", tmp_path / "joined")
     assert (done.status, (tmp_path / "joined").exists()) == (1, False)
     assert cause in done.err
+
+
+def test_tables_print_in_a_locale_without_their_symbols(tmp_path, monkeypatch):
+    printed = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr("sys.stdout", printed)
+    main([str(fabricate(tmp_path / "run", count=5))])
+    assert b"SIM ?" in printed.buffer.getvalue()
 
 
 def test_a_shortened_scores_file_is_refused(report, tmp_path):
