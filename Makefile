@@ -7,8 +7,8 @@ RUN := $(BIN)/python run.py
 # Where LibriSpeech is, for smoke and benchmark; empty downloads it.
 DATA_ROOT ?= $(if $(STATEVC_SHARED),$(STATEVC_SHARED)/data/LibriSpeech)
 
-.PHONY: install demo test lint smoke reproduce reproduce-table1 reproduce-table2 reproduce-figure2 \
-	benchmark check-wheel
+.PHONY: install install-listen install-mos demo test lint smoke benchmark check-wheel \
+	reproduce reproduce-table1 reproduce-table2 reproduce-figure2
 
 install: $(VENV)/.installed
 
@@ -24,6 +24,8 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 $(VENV)/.extra-%: $(VENV)/.installed
 	$(PIP) --editable '.[$*]'
 	@touch $@
+
+install-listen install-mos: install-%: $(VENV)/.extra-%
 
 demo: install
 	$(RUN) stack=embedded data=demo experiment=table1 output_dir=outputs/demo $(ARGS)

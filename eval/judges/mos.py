@@ -16,7 +16,7 @@ DISTILL_MOS = Packaged(
         "https://github.com/microsoft/Distill-MOS/raw/main/distillmos/weights/distill_mos_v7.pt",
         "b18b3ac60227267cfb91e5d00ce22cc7b73716fd92f269484da1446e27031a40",
     ),
-    install="pip install '.[mos]' in the checkout, or pip install distillmos",
+    install="make install-mos in the checkout, or pip install distillmos",
 )
 PIECE = 40 * RATE  # it holds a window for every second of a clip at once
 

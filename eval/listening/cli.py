@@ -70,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with command():
         if args.command in ("create", "serve") and not all(map(importlib.util.find_spec, EXTRA)):
             raise UserError(
-                "the listening test needs the extra `listen`: pip install '.[listen]' in the "
+                "the listening test needs the extra `listen`: make install-listen in the "
                 f"checkout, or pip install {' '.join(EXTRA)}"
             )
         commands = {"create": _create, "serve": _serve, "links": _links, "status": _status}

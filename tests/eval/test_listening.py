@@ -271,3 +271,9 @@ def test_mos_intervals_cover_over_listeners_and_pairs():
         estimate = Opinions(ratings.assign(score=score)).estimate(N_MOS, "a")
         hits.append(abs(estimate.value - 3) <= estimate.margin)
     assert 0.92 <= np.mean(hits) <= 0.985
+
+
+def test_a_missing_extra_is_named_with_its_command(listen, monkeypatch):
+    monkeypatch.setitem(sys.modules, "waitress", None)
+    done = listen("serve", "test")
+    assert (done.status, "pip install flask pyloudnorm waitress" in done.err) == (1, True)
