@@ -1,8 +1,9 @@
 """WavLM-Large on transformers' modules, from Microsoft's checkpoint or the Hugging Face one."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +12,7 @@ from transformers import WavLMConfig, WavLMModel
 from statevc.audio import RATE, Wave
 from statevc.batching import pieces
 from statevc.checkpoint import WEIGHT_NORM, expecting, fill, read_checkpoint, renamed
-from statevc.layers import use_dense
+from statevc.layers import Dense, use_dense
 from statevc.padding import padded
 from statevc.parallel import run_batches
 
@@ -21,6 +22,7 @@ BLOCKS = 24
 # Attention's memory grows with the square of the length, so longer clips go in pieces.
 PIECE_FRAMES = 40 * RATE // HOP  # LibriSpeech's longest clip lasts 35 s
 CONTEXT_FRAMES = 2 * RATE // HOP
+CPU_TILE_FRAMES = 32
 GPU_BATCH_SAMPLES = 120 * RATE
 
 _MICROSOFT_TO_TRANSFORMERS = (
@@ -64,11 +66,46 @@ def load_wavlm(path: Path, layers: int, device: torch.device) -> WavLMModel:
     return model
 
 
+class _Convolutions(nn.Module):
+    """WavLM's first layers as matrix products over windows, with the channels kept last.
+
+    A frame depends on its own 400 samples alone, so a CPU takes a few at a time, within its cache.
+    """
+
+    def __init__(self, layers: Iterable[Any]) -> None:
+        super().__init__()
+        self._layers = [(layer, Dense(layer.conv.weight.mT.flatten(1))) for layer in layers]
+
+    def forward(self, waves: Tensor) -> Tensor:
+        """[B, samples] to [B, 512, frames]."""
+        frames = _frames(waves.shape[1])
+        cut = pieces(frames, frames if waves.is_cuda else CPU_TILE_FRAMES, 0)
+        return torch.cat([self._tile(waves[:, _samples(read)]) for read, _ in cut], dim=1).mT
+
+    def _tile(self, x: Tensor) -> Tensor:
+        for layer, product in self._layers:
+            conv = layer.conv
+            size, step = (n * conv.in_channels for n in (*conv.kernel_size, *conv.stride))
+            windows = x.flatten(1).unfold(1, size, step).contiguous()
+            x = nn.functional.gelu(layer.layer_norm(product(windows)))
+        return x
+
+
+def _frames(samples: int) -> int:
+    return (samples - WINDOW) // HOP + 1
+
+
+def _samples(frames: slice) -> slice:
+    return slice(frames.start * HOP, (frames.stop - 1) * HOP + WINDOW)
+
+
 class WavLM:
     """The waveform goes in as it is, unnormalised, as kNN-VC and FreeVC feed it."""
 
     def __init__(self, path: Path, layers: int, device: torch.device) -> None:
         self.model = load_wavlm(path, layers, device)
+        convolutions = _Convolutions(self.model.feature_extractor.conv_layers)
+        self.model.add_module("feature_extractor", convolutions)
         for block in self.model.encoder.layers:
             use_dense(block.get_submodule("feed_forward"))
         self.device = device
@@ -77,9 +114,9 @@ class WavLM:
     @torch.inference_mode()
     def encode(self, waves: Sequence[Wave]) -> list[Tensor]:
         """Return features [(samples − 400) // 320 + 1, 1024] for each clip."""
-        cuts = [pieces((len(w) - WINDOW) // HOP + 1, PIECE_FRAMES, CONTEXT_FRAMES) for w in waves]
+        cuts = [pieces(_frames(len(w)), PIECE_FRAMES, CONTEXT_FRAMES) for w in waves]
         parts = [
-            torch.from_numpy(wave[read.start * HOP : (read.stop - 1) * HOP + WINDOW])
+            torch.from_numpy(wave[_samples(read)])
             for wave, cut in zip(waves, cuts, strict=True)
             for read, _ in cut
         ]
