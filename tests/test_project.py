@@ -4,6 +4,7 @@ import ast
 import importlib.metadata
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,8 @@ from helpers import ROOT, VOICES, rows, save_clip
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from eval.config.compose import Configs, jobs
+from eval.config.run import load_config
 from eval.corpora.librispeech import DEMO
 
 MAY_IMPORT = {"statevc": set(), "baselines": {"statevc"}, "eval": {"statevc", "baselines"}}
@@ -64,6 +67,22 @@ def test_the_docs_links_lead_somewhere():
     ]
     assert len(links) > 10
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_docs_commands_are_valid_configs_and_their_python_runs():
+    pages = [page.read_text("utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
+    text = "\n".join(pages)
+    lines = re.findall(r"python run\.py ([^#`\n]+)", text)
+    lines += re.findall(r'make reproduce\S* ARGS="([^"]+)"', text)
+    lines += re.findall(r"\| `([^`]+)` \|$", (ROOT / "results/README.md").read_text("utf-8"), re.M)
+    assert len(lines) > 10
+    for words in map(shlex.split, lines):
+        for job in jobs([word for word in words if word != "-m"], "-m" in words):
+            assert load_config(job, Configs()).experiment.systems
+
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/convert.md").read_text(), re.S)[1], names)
+    assert names["converted"].shape == names["nearest"].shape == names["source"].shape
 
 
 def test_the_walk_through_runs_outside_the_checkout(tmp_path, models, store_dir):
