@@ -15,13 +15,7 @@ from eval.pipeline import Failures, in_work_order
 from eval.record import describe_config, describe_pairs, describe_work, identify, seconds_so_far
 from eval.recordings import Recording
 from eval.report.build import write_report
-from eval.results import (
-    Results,
-    clip_path,
-    input_path,
-    pairs_frame,
-    scores_frame,
-)
+from eval.results import Results, clip_path, input_path, pairs_frame, scores_frame
 from eval.scoring import Plan
 from eval.workspace import Workspace
 from statevc import audio

@@ -28,17 +28,16 @@ _MAX_FOLDER_ENTRIES = 20_000  # a setting may name a whole corpus
 
 @cache
 def code_of(file: Path) -> str:
-    """Hash an imported file's code with all that it imports, and each library's install time."""
-    files, others = _modules(file)
-    libraries = filter(None, map(_location, others - sys.stdlib_module_names))
-    return keys.key(sorted(map(keys.own_code, files)), _stamps(libraries))
+    """Hash an imported file's code with the modules that it imports, libraries aside."""
+    return keys.key(sorted(map(keys.own_code, _modules(file)[0])))
 
 
 def inputs_of(file: Path, settings: Mapping[str, object]) -> str:
-    """Hash the files that settings name, and the models that they or the code's strings name."""
+    """Hash the files that settings name, the models that they or the code name, and libraries."""
     named = [Path(os.path.expanduser(text)) for text in _texts(settings) if text]
     contents = [_content(path) for path in named if os.path.isfile(path)]
-    return keys.key(contents, _stamps(_models(named)), _named_in_code(file))
+    libraries = filter(None, map(_location, _modules(file)[1] - sys.stdlib_module_names))
+    return keys.key(contents, _stamps([*_models(named), *libraries]), _named_in_code(file))
 
 
 _content = cache(sha256)
@@ -46,12 +45,15 @@ _content = cache(sha256)
 
 @cache
 def _modules(file: Path) -> tuple[set[Path], set[str]]:
-    def root_of(top: str) -> Path | None:
-        if (found := _location(top)) is None or _INSTALLED & set(found.parts):
-            return None
-        return (found.parent if found.name == "__init__.py" else found).parent
+    return keys.imported(file, _root)
 
-    return keys.imported(file, lambda top: None if top in sys.stdlib_module_names else root_of(top))
+
+def _root(top: str) -> Path | None:
+    """The folder from which a name imports, if it is the user's own code."""
+    found = None if top in sys.stdlib_module_names else _location(top)
+    if found is None or _INSTALLED & set(found.parts):
+        return None
+    return (found.parent if found.name == "__init__.py" else found).parent
 
 
 @cache

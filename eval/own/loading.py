@@ -28,7 +28,7 @@ class Recipe:
     file: str
     name: str
     arguments: str  # JSON
-    code: str  # a hash, by `code_of`
+    code: str  # a hash, by `code_of`, which workers check
     inputs: str  # a hash, by `inputs_of`
 
 
