@@ -29,6 +29,7 @@ def use_full_fp32() -> None:
     """
     import torch
 
+    torch.backends.fp32_precision = "none"  # what the switches below would otherwise inherit
     torch.set_float32_matmul_precision("highest")
     torch.backends.cudnn.allow_tf32 = False
 

@@ -73,11 +73,13 @@ def test_their_torch_switches_dont_reach_the_judges(bench, tmp_path):
     (tmp_path / "fast.py").write_text(
         "import torch\nclass Fast:\n    def __call__(self, source, reference):\n"
         "        torch.set_float32_matmul_precision('medium')\n"
+        "        torch.backends.fp32_precision = 'tf32'\n"
         "        torch.set_default_dtype(torch.float64)\n"
         "        return source + 0.01\n"
     )
     done = bench("pairs.limit=1", "method=python", f"method._target_={tmp_path}/fast.py:Fast")
     assert (done.status, torch.get_float32_matmul_precision()) == (0, "highest")
+    assert torch.backends.cudnn.conv.fp32_precision != "tf32"
 
 
 def test_pre_emption_inside_their_code_ends_the_job(bench, tmp_path):
