@@ -29,7 +29,8 @@ def use_full_fp32() -> None:
     """
     import torch
 
-    torch.backends.fp32_precision = "none"  # what the switches below would otherwise inherit
+    # What the two switches below would otherwise inherit.
+    torch.backends.fp32_precision = "none"  # type: ignore[attr-defined]
     torch.set_float32_matmul_precision("highest")
     torch.backends.cudnn.allow_tf32 = False
 
