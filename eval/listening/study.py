@@ -89,7 +89,7 @@ class Study:
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         """What the block writes is on disk when it ends. Writers wait for each other."""
         with closing(
-            sqlite3.connect(self.folder / DATABASE, 60, isolation_level="IMMEDIATE")
+            sqlite3.connect(self.folder / DATABASE, timeout=60, isolation_level="IMMEDIATE")
         ) as db:
             db.execute("PRAGMA synchronous = EXTRA")
             with db:
