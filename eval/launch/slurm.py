@@ -7,8 +7,7 @@ import os
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import field
 from pathlib import Path
 from typing import Any
@@ -51,19 +50,16 @@ class _Queue:
 _queue = _Queue()
 
 
-@contextmanager
-def _outside_allocation() -> Iterator[None]:
+def _hide_allocation() -> None:
     """Hide the job that the submitter runs in, whose CPUs and memory new jobs would inherit.
 
     submitit's `clean_env` also hides SLURM_CONF, without which sbatch may find no cluster.
     """
     own = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
-    names = [name for name in os.environ if name.startswith("SLURM_") and not name.startswith(own)]
-    hidden = {name: os.environ.pop(name) for name in names if "SLURM_JOB_ID" in names}
-    try:
-        yield
-    finally:
-        os.environ.update(hidden)
+    if "SLURM_JOB_ID" in os.environ:
+        for name in list(os.environ):
+            if name.startswith("SLURM_") and not name.startswith(own):
+                del os.environ[name]
 
 
 @settings
@@ -126,8 +122,9 @@ class Slurm(Workers):
             stderr_to_stdout=True,
             additional_parameters={"requeue": True, **self.options},
         )
+        _hide_allocation()
         try:
-            with _outside_allocation(), executor.batch():
+            with executor.batch():
                 submitted = [
                     executor.submit(dataclasses.replace(s, threads=self.cpus)) for s in shards
                 ]

@@ -41,7 +41,8 @@ class Workers(Launcher):
         """How many shards to make."""
 
     @abstractmethod
-    def submit(self, shards: list[Shard], folder: Path) -> list[Submitted]: ...
+    def submit(self, shards: list[Shard], folder: Path) -> list[Submitted]:
+        """Start the workers. What it changes in the environment is undone afterwards."""
 
     @abstractmethod
     def alive(self, submitted: Sequence[Submitted]) -> list[bool]: ...

@@ -203,6 +203,7 @@ def test_slurm_gets_the_configs_resources(bench, study, tmp_path, monkeypatch):
     } < flags
     assert {"--cpus-per-task=1", "--mem=3G", "--qos=low", "--requeue"} < flags
     assert re.findall(r"^SLURM_\w+", (tmp_path / "environment").read_text(), re.M) == ["SLURM_CONF"]
+    assert os.environ["SLURM_JOB_ID"] == "1"
 
 
 def test_without_slurm_nothing_is_downloaded(bench, mirror, tmp_path, monkeypatch):
