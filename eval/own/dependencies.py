@@ -34,9 +34,14 @@ def code_of(file: Path) -> str:
 
 def inputs_of(file: Path, settings: Mapping[str, object]) -> str:
     """Hash the files that settings name, the models that they or the code name, and libraries."""
-    named = [Path(os.path.expanduser(text)) for text in _texts(settings) if text]
+    return _inputs(file, tuple(filter(None, _texts(settings))))
+
+
+@cache  # the points of a sweep name the same folders
+def _inputs(file: Path, texts: tuple[str, ...]) -> str:
+    named = [Path(os.path.expanduser(text)) for text in texts]
     contents = [_content(path) for path in named if os.path.isfile(path)]
-    libraries = filter(None, map(_location, _modules(file)[1] - sys.stdlib_module_names))
+    libraries = filter(None, map(_location, _modules(file)[1]))
     return keys.key(contents, _stamps([*_models(named), *libraries]), _named_in_code(file))
 
 
@@ -50,8 +55,7 @@ def _modules(file: Path) -> tuple[set[Path], set[str]]:
 
 def _root(top: str) -> Path | None:
     """The folder from which a name imports, if it is the user's own code."""
-    found = None if top in sys.stdlib_module_names else _location(top)
-    if found is None or _INSTALLED & set(found.parts):
+    if (found := _location(top)) is None or _INSTALLED & set(found.parts):
         return None
     return (found.parent if found.name == "__init__.py" else found).parent
 
@@ -59,6 +63,8 @@ def _root(top: str) -> Path | None:
 @cache
 def _location(top: str) -> Path | None:
     """The file, or the bare folder, that a top-level name imports. Nothing is imported."""
+    if top in sys.stdlib_module_names:
+        return None
     try:
         spec = importlib.util.find_spec(top)
     except ValueError:  # a module that someone made by hand
@@ -98,9 +104,7 @@ def _models(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
         levels = _FOLDER_LEVELS if os.path.isdir(path) else ()
         inside = itertools.islice((p for at in levels for p in path.glob(at)), _MAX_FOLDER_ENTRIES)
-        for found in (path, *inside):
-            if found.name.lower().endswith(_MODEL_FILES) and os.path.isfile(found):
-                yield found
+        yield from (p for p in (path, *inside) if p.name.lower().endswith(_MODEL_FILES))
 
 
 def _stamps(files: Iterable[Path]) -> list[tuple[str, int, int]]:
