@@ -11,7 +11,7 @@ from typing import Any, cast
 import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
@@ -79,7 +79,7 @@ def jobs(arguments: Sequence[str], multirun: bool) -> list[list[str]]:
             choices.append([line])
             continue
         key = line.partition("=")[0]
-        if not (override.is_range_sweep() or override.is_choice_sweep()) or "glob(" in line:
+        if override.value_type in (ValueType.GLOB_CHOICE_SWEEP, ValueType.INTERVAL_SWEEP):
             raise UserError(f"{line}: list the values, as {key}=a,b")
         values = list(override.sweep_string_iterator())
         if not multirun:
@@ -123,18 +123,9 @@ class Configs:
             except HydraException:
                 defaults = OmegaConf.to_container(self._compose("config", [g[0] for g in groups]))
                 for _, key, _ in parsed:
-                    self._check_group(key, defaults)
                     _check_key(key, defaults)
                 raise
             return _plain(config)
-
-    def _check_group(self, key: str, config: Any) -> None:
-        """Name the options that have a key, if the chosen one hasn't: `launcher.workers`, say."""
-        group, _, name = key.partition(".")
-        if group in ("data", "launcher") and name and name not in config[group]:
-            files = sorted((CONFIGS / group).glob("*.yaml"))
-            if having := [file.stem for file in files if name in yaml.safe_load(file.read_bytes())]:
-                raise UserError(f"{key} needs {group}={' or '.join(having)}")
 
     def method(self, name: str, stack: dict[str, Any]) -> dict[str, Any]:
         """Return a method's config as shipped, with the settings that it takes from the stack."""
@@ -159,8 +150,17 @@ def _check_key(key: str, node: Any) -> None:
     for part in key.split("."):
         valid = [k for k in node if not k.startswith("_")] if isinstance(node, dict) else []
         if not isinstance(node, dict) or part not in node:
+            if prefix in ("data.", "launcher.") and (having := _options_with(key)):
+                raise UserError(f"{key} needs {prefix[:-1]}={' or '.join(having)}")
             hint = f" (for another setting of the method, write +{key})" * (
                 prefix in ("sweep.", "method.")
             )
             raise unknown(f"{key}: no such key{hint}", prefix + part, (prefix + k for k in valid))
         node, prefix = node[part], f"{prefix}{part}."
+
+
+def _options_with(key: str) -> list[str]:
+    """The shipped options that have a key of their group: for `launcher.workers`, say."""
+    group, _, name = key.partition(".")
+    files = sorted((CONFIGS / group).glob("*.yaml"))
+    return [file.stem for file in files if name in yaml.safe_load(file.read_bytes())]

@@ -45,6 +45,7 @@ def systems(*overrides):
         (["experiment=table2", "sweep.lambda=0.5"], ["fixed systems"]),
         (["~pairs.seed=0"], ["can't be deleted"]),
         (["-m", "method=glob(*)"], ["list the values"]),
+        (["-m", "sweep.lambda=interval(0,1)"], ["list the values"]),
         (["sweep.lambda=range(0,1,0.5)"], ["sweep.lambda=[0.0,0.5]"]),
         (["method=StateVC"], ["Did you mean statevc"]),
         (["launcher.workers=2"], ["needs launcher=local or slurm"]),
