@@ -1,6 +1,6 @@
 """The benchmark's entry point: python run.py method=statevc sweep.lambda=0.5"""
 
-from eval.cli import main
+from statevc_bench.cli import main
 
 if __name__ == "__main__":
     main()

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from eval import cli
-from eval.results import Results
-from statevc import audio
+from statevc.io import audio
+from statevc_bench import cli
+from statevc_bench.results.saved import Results
 
 PAIRS = 1000
 WER_POINTS, WER_SHARE = 0.1, 0.015

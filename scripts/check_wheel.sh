@@ -27,9 +27,9 @@ statevc-bench stack=embedded data=demo method=knnvc pairs.limit=3 launcher=local
   cache_dir=cache output_dir=run
 statevc-listen create run test --pairs 2
 python -P -c '
-from eval.listening.server import make_app
-from eval.listening.study import Path, Study
-from eval.report.paper import published
+from statevc_bench.listening.server import make_app
+from statevc_bench.listening.study import Path, Study
+from statevc_bench.report.paper import published
 study = Study(Path("test"))
 assert make_app(study).test_client().get(f"/t/{study.tokens()[1]}").status_code == 200
 assert published()["table1"]["statevc"]["wer"] == 8.01'

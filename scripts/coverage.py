@@ -9,8 +9,8 @@ import time
 import numpy as np
 import pandas as pd
 
-from eval.metrics import CER, SIM, WER
-from eval.statistics import Scores
+from statevc_bench.scores.metrics import CER, SIM, WER
+from statevc_bench.scores.statistics import Scores
 
 CORRELATION = 0.6
 SPREADS = np.array([0.3, 0.3, 0.4, 0.3])  # source speaker, target speaker, sentence, pair

@@ -1,4 +1,4 @@
-"""Synthesise the demo corpus in eval/demo with three Piper voices.
+"""Synthesise the demo corpus with three Piper voices.
 
     pip install piper-tts soundfile soxr huggingface_hub
     python scripts/make_demo_corpus.py
@@ -16,7 +16,7 @@ import soxr
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 
-ROOT = Path(__file__).resolve().parent.parent / "eval" / "demo"
+ROOT = Path(__file__).resolve().parent.parent / "eval/statevc_bench/corpora/demo"
 RATE = 16_000
 VOICES = {
     "ljspeech": ("F", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),

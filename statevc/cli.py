@@ -9,15 +9,15 @@ from typing import get_args
 from statevc.backbones.base import Backbone
 from statevc.backbones.paper import WavLMHifiGan
 from statevc.backbones.world import World
-from statevc.convert import Converter, Task, check_tasks
-from statevc.errors import UserError, command
-from statevc.manifest import read_manifest
-from statevc.memory import keep_freed_memory
+from statevc.compute.memory import keep_freed_memory
+from statevc.compute.runtime import Precision, Runtime
+from statevc.compute.stopwatch import stage
+from statevc.converter import Converter, Task, check_tasks
+from statevc.io.errors import UserError, command
+from statevc.io.manifest import read_manifest
+from statevc.io.settings import checking
 from statevc.method import Routing, StateVC, Transform
-from statevc.runtime import Precision, Runtime
-from statevc.settings import checking
-from statevc.stopwatch import stage
-from statevc.weights import home
+from statevc.weights.locate import home
 
 log = logging.getLogger("statevc")
 BACKBONES: dict[str, type[Backbone]] = {"paper": WavLMHifiGan, "embedded": World}

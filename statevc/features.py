@@ -9,8 +9,8 @@ from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from statevc.errors import UserError
-from statevc.settings import Fraction, settings
+from statevc.io.errors import UserError
+from statevc.io.settings import Fraction, settings
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

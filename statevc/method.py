@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import AfterValidator
 
 from statevc.features import FeatureMethod, FramePair
-from statevc.settings import Count, Fraction, NonNegative, Positive, Whole, settings
+from statevc.io.settings import Count, Fraction, NonNegative, Positive, Whole, settings
 from statevc.states import GmmSettings, Mixtures, States, smooth
 from statevc.transforms import Moments, block_move, diagonal_move, mean_move
 

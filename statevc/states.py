@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from statevc.settings import Count, NonNegative, Whole, settings
-from statevc.stopwatch import stage
+from statevc.compute.stopwatch import stage
+from statevc.io.settings import Count, NonNegative, Whole, settings
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController

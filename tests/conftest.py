@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 from helpers import ROOT, call
 
-from eval.cli import main
-from eval.judges.wav2vec2 import WAV2VEC2
-from eval.judges.whisper import Whisper
-from statevc.weights import fetch_weights, home
+from statevc.weights.locate import fetch_weights, home
+from statevc_bench.cli import main
+from statevc_bench.judges.wav2vec2 import WAV2VEC2
+from statevc_bench.judges.whisper import Whisper
 
 USERS_ENVIRONMENT = dict(os.environ)
 hypothesis.settings.register_profile(
@@ -135,7 +135,7 @@ def bench(models, store_dir, tmp_path, capsys):
 @pytest.fixture
 def loads(monkeypatch):
     """The names of the models that runs in this test have loaded."""
-    from eval.workspace import Workspace
+    from statevc_bench.run.workspace import Workspace
 
     names, load = set(), Workspace.load
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from eval.config.compose import Configs, jobs
-from eval.config.run import load_config
-from eval.record import describe_config
-from eval.report.paper import published
-from eval.results import Results, scores_frame
 from scripts.coverage import design
+from statevc_bench.config.compose import Configs, jobs
+from statevc_bench.config.setup import load_config
+from statevc_bench.report.paper import published
+from statevc_bench.results.saved import Results, scores_frame
+from statevc_bench.run.record import describe_config
 
 
 def fabricate(folder, *overrides, count=7800, figures=None, status="released", edit=None):

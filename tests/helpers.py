@@ -10,7 +10,7 @@ import pytest
 import soundfile
 import torch
 
-from eval.corpora.librispeech import DEMO
+from statevc_bench.corpora.librispeech import DEMO
 
 ROOT = Path(__file__).resolve().parent.parent
 DEVICES = [

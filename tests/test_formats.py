@@ -5,9 +5,9 @@ import shutil
 import pytest
 from helpers import ROOT, call, rows
 
-from eval.listening import cli as listen
-from eval.listening.study import Study
-from eval.report import cli as report
+from statevc_bench.listening import cli as listen
+from statevc_bench.listening.study import Study
+from statevc_bench.report import cli as report
 
 
 @pytest.fixture(params=sorted(path.name for path in ROOT.glob("tests/data/format-*")))

@@ -16,9 +16,9 @@ from helpers import ROOT, VOICES, rows, save_clip
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from eval.config.compose import Configs, jobs
-from eval.config.run import load_config
-from eval.corpora.librispeech import DEMO
+from statevc_bench.config.compose import Configs, jobs
+from statevc_bench.config.setup import load_config
+from statevc_bench.corpora.librispeech import DEMO
 
 MAY_IMPORT = {"statevc": set(), "baselines": {"statevc"}, "eval": {"statevc", "baselines"}}
 

@@ -1,1 +1,1 @@
-_target_: eval.corpora.librispeech.Demo
+_target_: statevc_bench.corpora.librispeech.Demo

@@ -1,4 +1,4 @@
-_target_: eval.corpora.lists.Manifest
+_target_: statevc_bench.corpora.lists.Manifest
 path: ???
 root: null  # holds LibriSpeech's splits, which only USCF's fit needs; null downloads
 fit_split: dev-clean

@@ -1,4 +1,4 @@
-_target_: eval.corpora.lists.SeedTts
+_target_: statevc_bench.corpora.lists.SeedTts
 path: ???
 root: null  # holds LibriSpeech's splits, which only USCF's fit needs; null downloads
 fit_split: dev-clean

@@ -1,1 +1,1 @@
-_target_: eval.launch.base.Inline
+_target_: statevc_bench.run.launch.base.Inline

@@ -1,4 +1,4 @@
-_target_: eval.launch.slurm.Slurm
+_target_: statevc_bench.run.launch.slurm.Slurm
 workers: 8  # jobs in the array
 partition: null
 account: null

@@ -1,4 +1,4 @@
-_target_: eval.folder.Folder
+_target_: statevc_bench.systems.folder.Folder
 name: folder
 label: null  # null for the name
 path: ???  # holds <source>_to_<reference>.wav

@@ -1,4 +1,4 @@
-_target_: baselines.freevc.method.FreeVC
+_target_: statevc_baselines.freevc.method.FreeVC
 name: freevc
 label: FreeVC
 needs_stack: paper

@@ -1,4 +1,4 @@
-_target_: baselines.freevc.method.FreeVCS
+_target_: statevc_baselines.freevc.method.FreeVCS
 name: freevc_s
 label: FreeVC-S
 needs_stack: paper

@@ -1,4 +1,4 @@
-_target_: baselines.kdot.KDot
+_target_: statevc_baselines.kdot.KDot
 name: kdot
 label: kDOT
 reading: no code was released, so the cosine cost, the regulariser and the stopping rule are ours

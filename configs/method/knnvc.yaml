@@ -1,4 +1,4 @@
-_target_: baselines.knnvc.KnnVC
+_target_: statevc_baselines.knnvc.KnnVC
 name: knnvc
 label: kNN-VC
 reading: no silence trimming and no loudness normalisation, unlike its release

@@ -1,4 +1,4 @@
-_target_: baselines.linearvc.LinearVC
+_target_: statevc_baselines.linearvc.LinearVC
 name: linearvc
 label: LinearVC
 reading: fitted on the one source and the one reference, not on minutes of speech

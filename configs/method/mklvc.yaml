@@ -1,4 +1,4 @@
-_target_: baselines.mklvc.MklVC
+_target_: statevc_baselines.mklvc.MklVC
 name: mklvc
 label: MKL-VC
 strength: 1.0

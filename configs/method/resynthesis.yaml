@@ -1,4 +1,4 @@
-_target_: eval.anchors.Resynthesis
+_target_: statevc_bench.systems.anchors.Resynthesis
 name: resynthesis
 label: Resynthesis
 anchor: true

@@ -1,4 +1,4 @@
-_target_: eval.anchors.Source
+_target_: statevc_bench.systems.anchors.Source
 name: source
 label: Source audio
 anchor: true

@@ -1,4 +1,4 @@
-_target_: baselines.sslgmmvc.SslGmmVC
+_target_: statevc_baselines.sslgmmvc.SslGmmVC
 name: sslgmmvc
 label: SSL-GMMVC
 reading: fitted on the one source and the one reference, with 4 neighbours and no silence trimming

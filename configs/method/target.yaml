@@ -1,4 +1,4 @@
-_target_: eval.anchors.Target
+_target_: statevc_bench.systems.anchors.Target
 name: target
 label: Real target speech
 anchor: true

@@ -1,4 +1,4 @@
-_target_: baselines.uscf.UscfFit
+_target_: statevc_baselines.uscf.UscfFit
 name: uscf
 label: USCF
 reading: no W1 was released, so we fit it; the reference is cut at 500 frames

@@ -4,5 +4,5 @@ backbone:
   frame_ms: 10
   coefficients: 24
 speaker_judge:
-  _target_: eval.judges.ge2e.Ge2e
+  _target_: statevc_bench.judges.ge2e.Ge2e
 uscf_rank: 16

@@ -2,5 +2,5 @@ name: paper
 backbone:
   _target_: statevc.backbones.paper.WavLMHifiGan
 speaker_judge:
-  _target_: eval.judges.xvector.XVector
+  _target_: statevc_bench.judges.xvector.XVector
 uscf_rank: 75

@@ -9,16 +9,16 @@ from typing import Any
 
 from tabulate import tabulate
 
-from eval import provenance
-from eval.judges.whisper import Whisper
-from eval.judges.xvector import XVECTOR
 from scripts import check_precision
 from scripts.speed.isolation import isolated
 from scripts.speed.sample import make_sample
 from statevc.backbones.paper import HIFIGAN, WAVLM
-from statevc.errors import command
-from statevc.runtime import Runtime
-from statevc.weights import fetch_weights, home
+from statevc.compute.runtime import Runtime
+from statevc.io.errors import command
+from statevc.weights.locate import fetch_weights, home
+from statevc_bench.judges.whisper import Whisper
+from statevc_bench.judges.xvector import XVECTOR
+from statevc_bench.run import provenance
 
 STAGES = ("encode", "convert", "vocode", "asr", "speaker", "other")
 FULL_RUN_PAIRS_PER_UTTERANCE = 7800 / 240

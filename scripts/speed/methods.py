@@ -8,12 +8,13 @@ from functools import partial
 import numpy as np
 import torch
 
-from baselines import KDot, KnnVC, LinearVC, MklVC, SslGmmVC, Uscf
 from scripts.speed.sample import Sample
-from statevc import StateVC, audio
+from statevc import StateVC
 from statevc.backbones.paper import WavLMHifiGan
+from statevc.compute.runtime import Runtime
 from statevc.features import FramePair
-from statevc.runtime import Runtime
+from statevc.io import audio
+from statevc_baselines import KDot, KnnVC, LinearVC, MklVC, SslGmmVC, Uscf
 
 FRAMES = 370
 REPEATS = 10

@@ -7,18 +7,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from eval.benchmark import Benchmark
-from eval.config.compose import Configs, jobs
-from eval.config.run import load_config
-from eval.judges.whisper import Whisper
-from eval.store import Store
-from eval.workspace import Workspace
 from scripts.speed.sample import Sample
-from statevc import audio, cli
-from statevc.audio import Wave
-from statevc.runtime import Runtime
-from statevc.settings import settings
-from statevc.stopwatch import Stopwatch, stage
+from statevc import cli
+from statevc.compute.runtime import Runtime
+from statevc.compute.stopwatch import Stopwatch, stage
+from statevc.io import audio
+from statevc.io.audio import Wave
+from statevc.io.settings import settings
+from statevc_bench.config.compose import Configs, jobs
+from statevc_bench.config.setup import load_config
+from statevc_bench.judges.whisper import Whisper
+from statevc_bench.run.runner import Benchmark
+from statevc_bench.run.workspace import Workspace
+from statevc_bench.store.segments import Store
 
 
 @settings

@@ -9,16 +9,17 @@ from speechbrain.lobes.models.Xvector import Xvector
 from speechbrain.processing.features import InputNormalization
 from transformers import SpeechT5HifiGan, SpeechT5HifiGanConfig
 
-from eval.judges.whisper import Whisper
-from eval.judges.whisper_decoding import load_model
-from eval.judges.xvector import XVECTOR
 from scripts.speed.sample import Sample
-from statevc import StateVC, audio
+from statevc import StateVC
 from statevc.backbones.paper import HIFIGAN, WAVLM
 from statevc.backbones.wavlm import load_wavlm
-from statevc.checkpoint import WEIGHT_NORM, read_checkpoint, renamed
-from statevc.runtime import Runtime
-from statevc.stopwatch import Stopwatch, stage
+from statevc.compute.runtime import Runtime
+from statevc.compute.stopwatch import Stopwatch, stage
+from statevc.io import audio
+from statevc.weights.checkpoint import WEIGHT_NORM, read_checkpoint, renamed
+from statevc_bench.judges.whisper import Whisper
+from statevc_bench.judges.whisper_decoding import load_model
+from statevc_bench.judges.xvector import XVECTOR
 
 
 def _vocoder(tensors: dict[str, torch.Tensor]) -> torch.nn.Module:

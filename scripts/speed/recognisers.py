@@ -8,11 +8,11 @@ import numpy as np
 import torch
 import whisper
 
-from eval.judges.whisper import Whisper
-from eval.judges.whisper_decoding import load_model
 from scripts.speed.sample import Sample
-from statevc.audio import Wave
-from statevc.runtime import Runtime
+from statevc.compute.runtime import Runtime
+from statevc.io.audio import Wave
+from statevc_bench.judges.whisper import Whisper
+from statevc_bench.judges.whisper_decoding import load_model
 
 Recogniser = Callable[[Sequence[Wave]], list[str]]
 OPTIONS = whisper.DecodingOptions(language="en", without_timestamps=True, fp16=False)

@@ -4,14 +4,14 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
-from eval import cli
-from eval.corpora.librispeech import LibriSpeech
-from eval.corpora.splits import fetch_splits
-from eval.pairs import Pair
-from eval.results import clip_path
-from statevc import audio
-from statevc.audio import Wave
-from statevc.weights import home
+from statevc.io import audio
+from statevc.io.audio import Wave
+from statevc.weights.locate import home
+from statevc_bench import cli
+from statevc_bench.corpora.librispeech import LibriSpeech
+from statevc_bench.corpora.pairs import Pair
+from statevc_bench.corpora.splits import fetch_splits
+from statevc_bench.results.saved import clip_path
 
 
 @dataclass(frozen=True)

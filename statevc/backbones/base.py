@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from statevc.audio import Wave
-    from statevc.runtime import Model
+    from statevc.compute.runtime import Model
+    from statevc.io.audio import Wave
 
 # An encoded utterance: "features" [T, D], which methods see, and whatever else the vocoder needs.
 Encoded = dict[str, NDArray[Any]]

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import conv2d, conv_transpose2d, leaky_relu, linear
 
-from statevc.audio import Wave
-from statevc.batching import pieces
-from statevc.padding import padded
-from statevc.parallel import run_batches
-from statevc.runtime import Runtime
-from statevc.stopwatch import stage
+from statevc.compute.batching import pieces
+from statevc.compute.padding import padded
+from statevc.compute.parallel import run_batches
+from statevc.compute.runtime import Runtime
+from statevc.compute.stopwatch import stage
+from statevc.io.audio import Wave
 
 log = logging.getLogger("statevc")
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from statevc.audio import Wave
 from statevc.backbones.base import Conversion, Encoded
-from statevc.download import Release
-from statevc.runtime import Model, Runtime
-from statevc.settings import settings
-from statevc.weights import PAPER_STACK_HINT, Weights
+from statevc.compute.runtime import Model, Runtime
+from statevc.io.audio import Wave
+from statevc.io.settings import settings
+from statevc.weights.download import Release
+from statevc.weights.locate import PAPER_STACK_HINT, Weights
 
 _KNN_VC = "https://github.com/bshall/knn-vc/releases/download/v0.1"
 WAVLM = Weights(
@@ -58,7 +58,7 @@ class PrematchedHifiGan(Model[Conversion, Wave]):
 
     def load(self, runtime: Runtime) -> Callable[[Sequence[Conversion]], list[Wave]]:
         from statevc.backbones.hifigan import HifiGan
-        from statevc.checkpoint import expecting, read_checkpoint
+        from statevc.weights.checkpoint import expecting, read_checkpoint
 
         path = HIFIGAN.path(runtime.models_dir)
         with expecting(path, "kNN-VC's HiFi-GAN"):

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 from transformers import WavLMConfig, WavLMModel
 
-from statevc.audio import RATE, Wave
-from statevc.batching import pieces
-from statevc.checkpoint import WEIGHT_NORM, expecting, fill, read_checkpoint, renamed
-from statevc.layers import Dense, use_dense
-from statevc.padding import padded
-from statevc.parallel import run_batches
+from statevc.compute.batching import pieces
+from statevc.compute.layers import Dense, use_dense
+from statevc.compute.padding import padded
+from statevc.compute.parallel import run_batches
+from statevc.io.audio import RATE, Wave
+from statevc.weights.checkpoint import WEIGHT_NORM, expecting, fill, read_checkpoint, renamed
 
 HOP = 320  # samples per frame: 20 ms
 WINDOW = 400  # samples that the convolutions turn into one frame

@@ -13,12 +13,12 @@ import pyworld
 from numpy.typing import NDArray
 from pydantic import Field
 
-from statevc.audio import RATE, Wave
 from statevc.backbones.base import Conversion, Encoded
-from statevc.batching import pieces
-from statevc.parallel import side_by_side
-from statevc.runtime import Model, Runtime
-from statevc.settings import Count, settings
+from statevc.compute.batching import pieces
+from statevc.compute.parallel import side_by_side
+from statevc.compute.runtime import Model, Runtime
+from statevc.io.audio import RATE, Wave
+from statevc.io.settings import Count, settings
 
 FFT_SIZE = 1024
 PIECE_SECONDS = 40  # Harvest's memory grows faster than the length, so longer clips go in pieces

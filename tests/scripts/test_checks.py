@@ -6,7 +6,7 @@ import pytest
 
 from scripts.check_precision import check, lowest_snr
 from scripts.check_smoke import faults
-from statevc import audio
+from statevc.io import audio
 
 EXACT = pd.DataFrame(
     {"sim": 0.95, "word_errors": 2.0, "words": 23.0, "loops": 0}, index=range(1000)

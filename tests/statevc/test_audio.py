@@ -6,8 +6,8 @@ import soundfile
 import soxr
 from helpers import demo_clip, error
 
-from statevc import audio
-from statevc.errors import UserError
+from statevc.io import audio
+from statevc.io.errors import UserError
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ import pytest
 import torch
 from helpers import DEVICES, demo_clip, error
 
-from statevc import audio
 from statevc.backbones import hifigan, wavlm, world
 from statevc.backbones.base import Conversion
 from statevc.backbones.paper import WavLMHifiGan
-from statevc.checkpoint import expecting, fill, read_checkpoint
-from statevc.errors import UserError
-from statevc.parallel import run_batches
-from statevc.runtime import Runtime
+from statevc.compute.parallel import run_batches
+from statevc.compute.runtime import Runtime
+from statevc.io import audio
+from statevc.io.errors import UserError
+from statevc.weights.checkpoint import expecting, fill, read_checkpoint
 
 
 @pytest.mark.parametrize("device", DEVICES)

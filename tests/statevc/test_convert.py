@@ -7,8 +7,8 @@ import soundfile
 import soxr
 from helpers import call, save_clip
 
-from statevc import audio
 from statevc.cli import main
+from statevc.io import audio
 
 PAIR = ("--source", "a.wav", "--reference", "b.wav")
 

@@ -6,8 +6,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from statevc.download import Release, fetch_all
-from statevc.errors import UserError
+from statevc.io.errors import UserError
+from statevc.weights.download import Release, fetch_all
 
 BODY = bytes(range(256)) * 4000
 RELEASE = Release("folder/a.pt", "unused", hashlib.sha256(BODY).hexdigest())

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statevc.errors import UserError
-from statevc.manifest import read_manifest
+from statevc.io.errors import UserError
+from statevc.io.manifest import read_manifest
 
 COLUMNS = ("source", "reference")
 cells = (

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.mixture import GaussianMixture
 
 from statevc import StateVC
-from statevc.batching import batches, pieces
+from statevc.compute.batching import batches, pieces
 from statevc.features import FramePair
 from statevc.states import smooth
 from statevc.transport import monge_map

@@ -1,1 +1,0 @@
-"""Hydra configs. Hydra needs this file to find them in an installed package."""

@@ -1,1 +1,0 @@
-"""A class from a user's own file, as a method."""

@@ -1,0 +1,149 @@
+"""One run's settings, as typed objects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StringConstraints
+
+from statevc.backbones.base import Backbone
+from statevc.compute.runtime import Precision, Runtime
+from statevc.io.errors import UserError
+from statevc.io.settings import Count, Whole, settings
+from statevc.weights.locate import home
+from statevc_bench.config.compose import Configs, unknown
+from statevc_bench.config.experiments import make_experiment
+from statevc_bench.config.judges import Judges
+from statevc_bench.config.objects import build, instantiate
+from statevc_bench.corpora.base import Corpus
+from statevc_bench.run.launch.base import Launcher
+from statevc_bench.scores.measures import Measure
+from statevc_bench.scores.metrics import Metric
+from statevc_bench.systems.system import Experiment
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    experiment: Experiment
+    corpus: Corpus
+    stack: str
+    backbone: Backbone
+    measures: list[Measure]
+    launcher: Launcher
+    runtime: Runtime
+    seeds: list[int]
+    limit: int | None
+    keep: int | None  # None: all
+    compare_to: str | None
+    dry_run: bool
+    cache_dir: Path
+    output_dir: Path
+    overrides: list[str]
+    config_dir: Path | None
+    resolved: dict[str, Any]  # for run.json
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [metric for measure in self.measures for metric in measure.metrics]
+
+
+@settings
+class _Pairs:
+    limit: Count | None
+    seed: Annotated[list[Whole], Field(min_length=1)]
+
+
+@settings
+class _Audio:
+    keep: Whole | Literal["all"]
+
+
+_Text = Annotated[str, StringConstraints(min_length=1)]
+
+
+@settings
+class _Top:
+    experiment: dict[str, Any]
+    method: dict[str, Any]
+    stack: dict[str, Any]
+    data: dict[str, Any]
+    judge: dict[str, Any]
+    launcher: dict[str, Any]
+    sweep: dict[str, Any]
+    pairs: dict[str, Any]
+    audio: dict[str, Any]
+    device: Literal["auto", "cpu", "cuda"]
+    precision: Precision
+    compare_to: _Text | None
+    dry_run: bool
+    models_dir: _Text | None
+    cache_dir: _Text | None
+    output_dir: _Text
+
+
+@settings
+class _Stack:
+    name: str
+    backbone: dict[str, Any]
+    speaker_judge: dict[str, Any]
+    uscf_rank: Count
+
+
+def _folder(key: str, value: str | None, default: Path) -> Path:
+    path = Path(value).expanduser() if value else default
+    if path.exists() and not path.is_dir():
+        raise UserError(f"{key}={path}: is a file, and should be a folder")
+    return path
+
+
+def load_config(overrides: Sequence[str], configs: Configs) -> RunConfig:
+    resolved = configs.run(overrides)
+    top: _Top = build(_Top, resolved, "")
+    seed = top.pairs["seed"]
+    pairs = build(
+        _Pairs, top.pairs | {"seed": seed if isinstance(seed, list) else [seed]}, "pairs."
+    )
+    keep = build(_Audio, top.audio, "audio.").keep
+    stack: _Stack = build(_Stack, top.stack, "stack.")
+
+    given = dict(line.lstrip("+").split("=", 1) for line in overrides)
+    touched = any(key.split(".")[0] in ("method", "sweep") for key in given)
+    corpus: Corpus = instantiate(top.data, "data.")
+    experiment = make_experiment(resolved, configs, corpus, given.get("method", "statevc"), touched)
+    names = [system.name for system in experiment.systems]
+    if top.compare_to and top.compare_to not in names:
+        raise unknown(f"compare_to={top.compare_to}: no such system", top.compare_to, names)
+
+    extra = top.judge["extra"]
+    judges: Judges = build(
+        Judges, top.judge | {"extra": extra if isinstance(extra, list) else [extra]}, "judge."
+    )
+    cuts_references = any(system.reference_seconds for system in experiment.systems)
+    launcher: Launcher = instantiate(top.launcher, "launcher.")
+    # On a cluster, `cuda` is for the jobs; the login node works with whatever it has.
+    device = "auto" if top.device == "cuda" and not launcher.runs_here else top.device
+    runtime = Runtime(
+        _folder("models_dir", top.models_dir, home() / "models"), device, top.precision
+    )
+    return RunConfig(
+        experiment=experiment,
+        corpus=corpus,
+        stack=stack.name,
+        backbone=instantiate(stack.backbone, "stack.backbone."),
+        measures=judges.measures(
+            instantiate(stack.speaker_judge, "stack.speaker_judge."), cuts_references
+        ),
+        launcher=launcher,
+        runtime=runtime,
+        seeds=list(dict.fromkeys(pairs.seed)),
+        limit=pairs.limit,
+        keep=None if keep == "all" else keep,
+        compare_to=top.compare_to,
+        dry_run=top.dry_run,
+        cache_dir=_folder("cache_dir", top.cache_dir, home()),
+        output_dir=_folder("output_dir", top.output_dir, Path()),
+        overrides=list(overrides),
+        config_dir=configs.user_dir,
+        resolved=resolved,
+    )

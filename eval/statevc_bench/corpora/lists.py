@@ -1,0 +1,126 @@
+"""Corpora that list their own pairs: a manifest, and seed-tts-eval's list."""
+
+import os
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from statevc.io import audio
+from statevc.io.errors import UserError, raise_all
+from statevc.io.manifest import named_file, read_manifest, read_text
+from statevc.io.settings import settings
+from statevc_bench.corpora.base import Corpus
+from statevc_bench.corpora.ids import unique_ids
+from statevc_bench.corpora.pairs import SOURCES_PER_SPEAKER, Pair, Utterance
+
+
+@dataclass(frozen=True)
+class _Line:
+    number: int
+    source: Path
+    reference: Path
+    text: str
+    source_speaker: str = ""
+    reference_speaker: str = ""
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.expanduser().absolute()))  # a link keeps its own name
+
+
+@settings
+class _Listed(Corpus):
+    path: Path
+
+    has_held_out_speech: ClassVar[bool] = False
+
+    @abstractmethod
+    def _lines(self) -> Iterator[_Line]: ...
+
+    @property
+    def title(self) -> str:
+        return f"the pairs of {self.path.name}"
+
+    def pairs(self, seed: int, cache_dir: Path) -> list[Pair]:
+        if seed:
+            raise UserError(f"pairs.seed={seed}: {self.path} fixes the pairs, so there is no draw")
+        lines = list(self._lines())
+        if not lines:
+            raise UserError(f"{self.path}: lists no pairs")
+        speakers = self._check(lines)
+        ids = unique_ids(speakers)
+        sources = [
+            Utterance(ids[line.source], speakers[line.source], line.source, line.text or None)
+            for line in lines
+        ]
+        spoken: defaultdict[str, dict[Path, Utterance]] = defaultdict(dict)
+        for source in sources:
+            if source.speaker and len(spoken[source.speaker]) < SOURCES_PER_SPEAKER:
+                spoken[source.speaker][source.path] = source
+        pairs = []
+        for line, source in zip(lines, sources, strict=True):
+            reference = Utterance(ids[line.reference], speakers[line.reference], line.reference)
+            heard = (line.source, line.reference)
+            others = tuple(u for u in spoken[reference.speaker].values() if u.path not in heard)
+            pairs.append(Pair(source, reference, held_out=others))
+        return pairs
+
+    def _check(self, lines: list[_Line]) -> dict[Path, str]:
+        """Report every faulty line together. Return each file's speaker."""
+        problems, speakers, seen = [], dict[Path, str](), dict[tuple[Path, Path], int]()
+        for line in lines:
+            causes = []
+            if (
+                first := seen.setdefault((line.source, line.reference), line.number)
+            ) != line.number:
+                causes.append(f"the same pair as line {first}")
+            for path, speaker in (
+                (line.source, line.source_speaker),
+                (line.reference, line.reference_speaker),
+            ):
+                if path not in speakers:
+                    try:
+                        audio.check(path)
+                    except UserError as error:
+                        causes.append(str(error))
+                known = speakers[path] = speakers.get(path) or speaker
+                if speaker and speaker != known:
+                    causes.append(f"{path.name} has the speaker {speaker}, but {known} above")
+            problems += [f"{self.path}, line {line.number}: {cause}" for cause in causes]
+        raise_all(problems)
+        return speakers
+
+
+@settings
+class Manifest(_Listed):
+    """Relative paths start at the working directory, as in the StateVC authors' manifests."""
+
+    def _lines(self) -> Iterator[_Line]:
+        optional = ("text", "source_speaker", "reference_speaker")
+        for row in read_manifest(self.path.expanduser(), ("source", "reference"), optional):
+            files = (_absolute(named_file(row.cells[side])) for side in ("source", "reference"))
+            yield _Line(
+                row.line, next(files), next(files), *(row.cells.get(c, "") for c in optional)
+            )
+
+
+@settings
+class SeedTts(_Listed):
+    """Lines of `name|prompt text|prompt audio|text|audio`: the audio takes the prompt's voice."""
+
+    def _lines(self) -> Iterator[_Line]:
+        path = self.path.expanduser()
+        for number, line in enumerate(read_text(path).split("\n"), 1):
+            if not line.strip():
+                continue
+            cells = [cell.strip() for cell in line.split("|")]
+            if len(cells) != 5:
+                raise UserError(
+                    f"{path}, line {number}: {len(cells)} fields, not the 5 of "
+                    "non_para_reconstruct_meta.lst (name|prompt text|prompt audio|text|audio)"
+                )
+            source, reference = (_absolute(path.parent / cells[i]) for i in (4, 2))
+            yield _Line(number, source, reference, cells[3])

@@ -1,0 +1,53 @@
+"""Real speech that a method or a judge hears."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from statevc.io import audio
+from statevc.io.audio import Wave
+from statevc.io.errors import UserError
+from statevc_bench.corpora.pairs import Pair, Utterance
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One file, or several joined and cut."""
+
+    paths: tuple[Path, ...]
+    samples: int | None = None
+
+    @staticmethod
+    def of(utterance: Utterance) -> "Recording":
+        return Recording((utterance.path,))
+
+    def read(self, may_be_silent: bool = False) -> Wave:
+        waves = [audio.read(path, may_be_silent) for path in self.paths]
+        return np.concatenate(waves)[: self.samples]
+
+
+def reference_of(pair: Pair, seconds: float | None) -> Recording:
+    """The pair's reference; for a duration, joined with the speaker's spare speech and cut."""
+    if seconds is None:
+        return Recording.of(pair.reference)
+    paths, total = [], 0.0
+    for utterance in (pair.reference, *pair.spare):
+        paths.append(utterance.path)
+        total += audio.seconds(utterance.path)
+        if total >= seconds:
+            return Recording(tuple(paths), round(seconds * audio.RATE))
+    raise UserError(
+        f"speaker {pair.reference.speaker} has only {total:.1f} s of speech for a reference "
+        f"of {seconds:g} s"
+    )
+
+
+def seconds_of(recording: Recording) -> float:
+    """The duration, for balancing work; 0 if it is unreadable, which the work itself reports."""
+    try:
+        return (
+            recording.samples / audio.RATE if recording.samples else audio.seconds(*recording.paths)
+        )
+    except UserError:
+        return 0.0

@@ -1,0 +1,81 @@
+"""The content judge: Whisper; by default base, English, greedy, no timestamps, no fallback."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from statevc.compute.runtime import Model, Runtime
+from statevc.io.audio import RATE, Wave
+from statevc.io.settings import settings
+from statevc.weights.download import Release
+from statevc.weights.locate import Weights
+
+Size = Literal["tiny", "base", "small", "medium", "large", "large-v2", "large-v3", "large-v3-turbo"]
+_PINNED = {  # revision and SHA-256; the other sizes come from the main branch, unchecked
+    "tiny": (
+        "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+        "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
+    ),
+    "base": (
+        "e37978b90ca9030d5170a5c07aadb050351a65bb",
+        "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b",
+    ),
+    "small": (
+        "973afd24965f72e36ca33b3055d56a652f456b4d",
+        "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b",
+    ),
+}
+WINDOW = 30 * RATE  # all that Whisper hears at once
+EARLIEST_CUT = 15 * RATE
+SHORTEST_TAIL = 5 * RATE  # Whisper invents words for a scrap of audio
+PAUSE = RATE // 5
+
+
+@settings
+class Whisper(Model[Wave, str]):
+    size: Size = "base"
+    language: Literal["en"] = "en"
+    task: Literal["transcribe"] = "transcribe"
+    # `transcribe` is `whisper.transcribe` with its default retries, seeded, as other papers use.
+    decoding: Literal["greedy", "transcribe"] = "greedy"
+
+    @property
+    def weights(self) -> tuple[Weights, ...]:  # type: ignore[override]
+        revision, sha256 = _PINNED.get(self.size, ("main", None))
+        name = f"whisper-{self.size}"
+        url = f"https://huggingface.co/openai/{name}/resolve/{revision}/model.safetensors"
+        return (Weights(Release(f"{name}/model.safetensors", url, sha256)),)
+
+    def load(self, runtime: Runtime) -> Callable[[Sequence[Wave]], list[str]]:
+        from statevc_bench.judges.whisper_decoding import (
+            GreedyWhisper,
+            load_model,
+            transcribe_seeded,
+        )
+
+        model = load_model(self.weights[0].path(runtime.models_dir), runtime.device)
+        if self.decoding == "transcribe":
+            return lambda waves: [
+                transcribe_seeded(model, w, self.language, self.task) for w in waves
+            ]
+        recogniser = GreedyWhisper(model, self.language, self.task)
+
+        def transcribe(waves: Sequence[Wave]) -> list[str]:
+            cut = [windows(wave) for wave in waves]
+            texts = iter(recogniser.transcribe([window for clip in cut for window in clip]))
+            return [" ".join(filter(None, [next(texts) for _ in clip])) for clip in cut]
+
+        return transcribe
+
+
+def windows(wave: Wave) -> list[Wave]:
+    """Cut a clip into parts of at most 30 s, each ending at the quietest 0.2 s after 15 s."""
+    parts = []
+    while len(wave) > WINDOW:
+        candidates = wave[EARLIEST_CUT : min(WINDOW, len(wave) - SHORTEST_TAIL)]
+        energy = np.square(candidates, dtype=np.float64).cumsum()
+        cut = EARLIEST_CUT + int((energy[PAUSE:] - energy[:-PAUSE]).argmin()) + PAUSE // 2
+        parts.append(wave[:cut])
+        wave = wave[cut:]
+    return [*parts, wave]

@@ -1,0 +1,133 @@
+"""Making a listening test from a finished run."""
+
+import secrets
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from statevc.io import audio
+from statevc.io.audio import Wave
+from statevc.io.errors import UserError
+from statevc_bench.config.compose import unknown
+from statevc_bench.listening.loudness import gains
+from statevc_bench.listening.remake import Clip, remake
+from statevc_bench.listening.selection import choose_pairs
+from statevc_bench.listening.study import Stimulus, Study
+from statevc_bench.report.analysis import rows_of
+from statevc_bench.results.saved import Results, clip_path, input_path
+
+REFERENCE = ""  # in place of a system's name: the pair's reference
+MAX_CLIPS = 5000
+PRACTICE_TRIALS = 3
+
+
+def create(
+    run: Path,
+    folder: Path,
+    count: int,
+    listeners: int,
+    seed: int,
+    systems: Sequence[str] = (),
+    overrides: Sequence[str] = (),
+) -> Study:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise UserError(f"{folder}: already exists; a new test needs a new folder")
+    results = Results.load(run)
+    systems = _systems(results, systems)
+    # One pair more than the test needs, to practise on.
+    pairs = choose_pairs(_candidates(results, systems), count + 1, seed)
+    rated = pairs.head(count)
+    if len(rated) * (len(systems) + 2) > MAX_CLIPS:
+        raise UserError(f"{len(rated)} pairs of {len(systems)} systems exceed {MAX_CLIPS} clips")
+    waves = _waves(results, pairs, systems, overrides)
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    staging = Path(tempfile.mkdtemp(dir=folder.parent, prefix=".creating-"))  # for its owner only
+    try:
+        files = _write_clips(waves, staging)
+        ids = set(zip(rated["source"], rated["reference"], strict=True))
+        last = pairs["source"].iloc[-1], pairs["reference"].iloc[-1]
+        practice = [(name, *last) for name in ("source", *systems)][:PRACTICE_TRIALS]
+        chosen = [(clip, True) for clip in practice]
+        chosen += [(clip, False) for clip in waves if clip[0] != REFERENCE and clip[1:] in ids]
+        stimuli = [
+            Stimulus(*clip, *files[clip], files[REFERENCE, *clip[1:]][0], practice=is_practice)
+            for clip, is_practice in chosen
+        ]
+        about = {
+            "run": str(run.resolve()),
+            "run_id": results.record["id"],
+            "name": secrets.token_hex(4),
+        }
+        Study.create(staging, about, stimuli).add_listeners(listeners)
+        staging.replace(folder)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    return Study(folder)
+
+
+def _systems(results: Results, chosen: Sequence[str]) -> list[str]:
+    """The systems to rate besides real speech: by default, those of the run's first table."""
+    for name in chosen:
+        if name not in results.systems:
+            raise unknown(f"{results.folder} has no system {name}", name, results.systems)
+    names = chosen or [row.system for row in rows_of(results.outputs[0])]
+    if not (names := [name for name in dict.fromkeys(names) if name not in ("source", "target")]):
+        raise UserError(f"{results.folder}: has only real speech, and nothing to compare with it")
+    return names
+
+
+def _candidates(results: Results, systems: Sequence[str]) -> pd.DataFrame:
+    """The pairs that every system finished. A joined run can offer only those with audio."""
+    scores = results.scores[results.scores["system"].isin(systems)]
+    usable = scores["error"] == ""
+    if "joined" in results.record:
+        clips = zip(scores["system"], scores["source"], scores["reference"], strict=True)
+        usable &= np.array([(results.folder / clip_path(*clip)).is_file() for clip in clips])
+    whole = usable.groupby([scores["source"], scores["reference"]]).all().rename("whole")
+    pairs = results.pairs.join(whole, on=["source", "reference"]).query("whole")
+    if pairs.empty:
+        raise UserError(f"{results.folder}: no pair has audio from all of {', '.join(systems)}")
+    return pairs
+
+
+def _waves(
+    results: Results, pairs: pd.DataFrame, systems: Sequence[str], overrides: Sequence[str]
+) -> dict[Clip, Wave]:
+    waves, missing = {}, set()
+    targets = all(path and Path(path).is_file() for path in pairs["target_path"])
+    for pair in pairs.to_dict("records"):
+        ids = pair["source"], pair["reference"]
+        for name, side in (("source", "source"), (REFERENCE, "reference")):
+            kept = results.folder / input_path(pair[side])
+            waves[name, *ids] = audio.read(kept if kept.is_file() else Path(pair[f"{side}_path"]))
+        if targets:
+            waves["target", *ids] = audio.read(Path(pair["target_path"]))
+        for system in systems:
+            if (kept := results.folder / clip_path(system, *ids)).is_file():
+                waves[system, *ids] = audio.read(kept, may_be_silent=True)
+            else:
+                missing.add((system, *ids))
+    for clip, pcm in remake(results, missing, overrides) if missing else ():
+        waves.setdefault(clip, audio.from_pcm(pcm))
+    return waves
+
+
+def _write_clips(waves: dict[Clip, Wave], folder: Path) -> dict[Clip, tuple[str, float]]:
+    """Write each clip at the common loudness under a random name. Return names and seconds."""
+    # A pair's clips get one length, because each vocoder rounds the length in its own way.
+    lengths: dict[tuple[str, ...], int] = {}
+    groups = {clip: clip if clip[0] in (REFERENCE, "target") else clip[1:] for clip in waves}
+    for clip, wave in waves.items():
+        lengths[groups[clip]] = max(lengths.get(groups[clip], 0), len(wave))
+    files = {}
+    for (clip, wave), gain in zip(waves.items(), gains([*waves.values()]), strict=True):
+        name, length = f"{secrets.token_hex(8)}.wav", lengths[groups[clip]]
+        pcm, _ = audio.quantise(np.pad(wave * np.float32(gain), (0, length - len(wave))))
+        audio.write(folder / "clips" / name, pcm)
+        files[clip] = name, length / audio.RATE
+    return files

@@ -1,0 +1,90 @@
+"""Setting a run beside the paper's published figures, where it is comparable with them."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from statevc_bench.report.analysis import PAPER_METRICS, Analysis, rows_of
+from statevc_bench.report.table import Cell, Table, number
+from statevc_bench.scores.metrics import SIM, WER
+from statevc_bench.systems.system import Output
+
+PAPER_PAIRS = 7800
+SIM_TOLERANCE = 0.003
+WER_TOLERANCE, WER_SHARE = 1.0, 0.15  # points, or a share of the published figure if that is more
+
+
+@cache
+def published() -> dict[str, Any]:
+    figures: dict[str, Any] = json.loads(Path(__file__).with_name("paper.json").read_text("utf-8"))
+    return figures
+
+
+def on_papers_corpus(analysis: Analysis) -> bool:
+    record = analysis.record
+    return bool(
+        record["corpus"] == "LibriSpeech test-clean" and record["pairs"]["of"] == PAPER_PAIRS
+    )
+
+
+def comparison(analysis: Analysis, output: Output) -> dict[str, dict[str, Any]]:
+    """For each system that the paper has: its published figures, and `reproduced`."""
+    record = analysis.record
+    if record["stack"] != "paper" or analysis.results.unreleased or not on_papers_corpus(analysis):
+        return {}
+    known = published().get(output.name) or published()["table1"] | published()["table2"]
+    theirs = {}
+    for row in rows_of(output):
+        system = analysis.systems[row.system]
+        figures = known.get(system.variant)
+        if figures and figures.get("settings", {}).items() <= system.settings.items():
+            theirs[row.system] = {metric.name: figures[metric.name] for metric in PAPER_METRICS}
+    complete = {name: own for name, own in theirs.items() if not analysis.failed[name]}
+    return {
+        name: own | {"reproduced": _verdict(analysis, name, complete)}
+        for name, own in theirs.items()
+    }
+
+
+def _verdict(analysis: Analysis, name: str, theirs: dict[str, dict[str, float]]) -> str:
+    if name not in theirs:
+        return "open: pairs failed"
+    if not analysis.is_full:
+        return "open: partial run"
+    faults = []
+    tolerances = {SIM: SIM_TOLERANCE, WER: max(WER_TOLERANCE, WER_SHARE * theirs[name]["wer"])}
+    for metric, tolerance in tolerances.items():
+        ours = np.array([analysis.estimate(metric, other).value for other in theirs])
+        paper = np.array([figures[metric.name] for figures in theirs.values()])
+        own = list(theirs).index(name)
+        if abs(ours[own] - paper[own]) > tolerance:
+            faults.append(metric.label)
+        elif (np.sign(ours - ours[own]) != np.sign(paper - paper[own])).any():
+            faults.append(f"{metric.label} order")
+    return f"no: {', '.join(faults)}" if faults else "yes"
+
+
+def paper_table(analysis: Analysis, output: Output) -> Table | None:
+    if not (theirs := comparison(analysis, output)):
+        return None
+    columns = [name for m in PAPER_METRICS for name in (m.label, "Paper", "Δ")]
+    table = Table("Beside the paper", ["Method", "Reproduced", *columns], text_columns=2)
+    for row in rows_of(output):
+        if figures := theirs.get(row.system):
+            cells = [Cell(row.label), Cell(figures["reproduced"])]
+            for metric in PAPER_METRICS:
+                ours, paper = analysis.estimate(metric, row.system), figures[metric.name]
+                gap = number(ours.value - paper, metric.digits, signed=True)
+                cells += [Cell.of(ours, metric), Cell(number(paper, metric.digits)), Cell(gap)]
+            table.rows.append(cells)
+    table.notes = [
+        f"{analysis.setting}. Published figures: {published()['source']}.",
+        *analysis.caveats,
+        f"Reproduced, on all {PAPER_PAIRS:,} pairs: the same order among these systems, SIM within "
+        f"{SIM_TOLERANCE}, and WER within {WER_TOLERANCE:g} point or {WER_SHARE:.0%}, whichever is "
+        "larger. The authors' pair list is not public, so no closer match can be expected.",
+    ]
+    return table

@@ -1,0 +1,40 @@
+"""How much the figures move between draws of sources and references."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from statevc_bench.report.analysis import PAPER_METRICS, Analysis
+from statevc_bench.report.summary import summary_frame
+from statevc_bench.report.table import Cell, Table, heading, number
+from statevc_bench.results.publishing import publish_files
+from statevc_bench.results.saved import Results
+from statevc_bench.results.tabular import write_table
+
+
+def write_spread(draws: Sequence[Results], folder: Path) -> str:
+    """Write seeds.csv, a row per system and seed, and seeds.md. Return the table as text."""
+    analyses = {results.record["pairs"]["seed"]: Analysis(results) for results in draws}
+    first = next(iter(analyses.values()))
+    frame = pd.concat([summary_frame(each).assign(seed=seed) for seed, each in analyses.items()])
+    header = ["Method", *(name for m in PAPER_METRICS for name in (heading(m), "SD", "Range"))]
+    table = Table(f"Mean and spread over the seeds {', '.join(map(str, analyses))}", header)
+    for name, system in first.systems.items():
+        own = frame[frame["system"] == name]
+        failed = own["failed"].sum()
+        cells = [Cell(f"{system.label} ({failed:,} failed)" if failed else system.label)]
+        for metric in PAPER_METRICS:
+            stats = own[metric.name].agg(["mean", "std", "min", "max"])
+            mean, deviation, low, high = (number(value, metric.digits) for value in stats)
+            cells += [Cell(mean), Cell(deviation), Cell(f"{low} to {high}")]
+        table.rows.append(cells)
+    table.notes = [
+        f"{first.setting.partition(', seed')[0]} of each draw.",
+        *first.caveats,
+        "The draws share their speakers, so this spread is narrower than each run's intervals.",
+    ]
+    with publish_files(folder, [results.record["id"] for results in draws]) as staging:
+        write_table(frame[["seed", *frame.columns[:-1]]], staging / "seeds.csv")
+        (staging / "seeds.md").write_text(table.markdown(), "utf-8")
+    return table.plain()

@@ -1,0 +1,1 @@
+"""A run's saved files: writing, reading and joining them."""

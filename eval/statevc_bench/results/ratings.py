@@ -1,0 +1,99 @@
+"""Ratings on their way into a run: the attention rule, importing, and merging."""
+
+import math
+from pathlib import Path
+
+import pandas as pd
+
+from statevc.io.errors import UserError, raise_all
+from statevc.io.files import replacing
+from statevc.io.manifest import read_manifest
+from statevc_bench.results.publishing import RATINGS
+from statevc_bench.results.saved import Results
+from statevc_bench.results.tabular import read_table, unguard, write_table
+from statevc_bench.scores.opinions import LISTENER, SCALES, TEXT_COLUMNS
+
+REAL_SPEECH = ("source", "target")
+MIN_REAL_NATURALNESS = 3.0
+RULE = (
+    f"A listener is left out if real speech gets a mean naturalness under {MIN_REAL_NATURALNESS:g} "
+    "from them, or if they find the target's own speech no more similar than the source's."
+)
+_KEY = list(TEXT_COLUMNS)
+_SCALE_NAMES = {"nmos": "naturalness", "smos": "similarity"} | {name: name for name in SCALES}
+
+
+def with_attention(ratings: pd.DataFrame) -> pd.DataFrame:
+    """Add `counted`, by RULE. Each part applies once the listener has rated its anchors."""
+
+    def mean(scale: str, *systems: str) -> "pd.Series[float]":
+        chosen = (ratings["scale"] == scale) & ratings["system"].isin(systems)
+        scores = ratings["score"].astype(float).where(chosen)
+        return scores.groupby([ratings[column] for column in LISTENER]).transform("mean")
+
+    fails = mean("naturalness", *REAL_SPEECH) < MIN_REAL_NATURALNESS
+    fails |= mean("similarity", "target") <= mean("similarity", "source")
+    return ratings.assign(counted=(~fails).astype(int))
+
+
+def read_ratings(path: Path, results: Results, study: str) -> pd.DataFrame:
+    """Read ratings that were collected elsewhere, and report every faulty line together."""
+    systems = {s.label.casefold(): name for name, s in results.systems.items()}
+    systems |= {name.casefold(): name for name in (*REAL_SPEECH, *results.systems)}
+    pairs = set(zip(results.pairs["source"], results.pairs["reference"], strict=True))
+    rows, problems, seen = [], [], dict[tuple[str, ...], int]()
+    for line in read_manifest(path, (*_KEY[1:], "score"), optional=("study",)):
+        row = {column: unguard(cell) for column, cell in line.cells.items()}
+        scale = _SCALE_NAMES.get("".join(filter(str.isalpha, row["scale"].lower())))
+        system = (
+            row["system"]
+            if row["system"] in results.systems
+            else systems.get(row["system"].casefold())
+        )
+        score = _number(row["score"])
+        key = (
+            row.get("study") or study,
+            row["listener"],
+            system or "",
+            row["source"],
+            row["reference"],
+            scale or "",
+        )
+        if not system:
+            cause = f"no system {row['system']}; the run has {', '.join(results.systems)}"
+        elif (row["source"], row["reference"]) not in pairs:
+            cause = f"the run has no pair {row['source']} → {row['reference']}"
+        elif not scale:
+            cause = f"the scale {row['scale']} should be {' or '.join(SCALES)}"
+        elif not 1 <= score <= SCALES[scale]:
+            cause = f"the score {row['score']} should be a number from 1 to {SCALES[scale]}"
+        elif seen.setdefault(key, line.line) != line.line:
+            cause = f"the same listener, clip and scale as line {seen[key]}"
+        else:
+            rows.append((*key, score))
+            continue
+        problems.append(f"{path}, line {line.line}: {cause}")
+    raise_all(problems)
+    return pd.DataFrame(rows, columns=[*_KEY, "score"])
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))  # no score reaches a thousand, so a comma is a point
+    except ValueError:
+        return math.nan
+
+
+def add_ratings(results: Results, new: pd.DataFrame, replace: bool = False) -> None:
+    """Merge into the run's ratings. One that is already there is changed only with `replace`."""
+    path = results.folder / RATINGS
+    merged = pd.concat([read_table(path, TEXT_COLUMNS), new]) if path.exists() else new
+    merged = merged[[*_KEY, "score"]].drop_duplicates(ignore_index=True)
+    if len(changed := merged[merged.duplicated(_KEY)]) and not replace:
+        raise UserError(
+            f"{path} already has other scores from listener {changed['listener'].iloc[0]} of the "
+            f"study {changed['study'].iloc[0]}. If these are other people, give --study NAME; "
+            "to correct the scores, give --replace."
+        )
+    with replacing(path) as partial:
+        write_table(with_attention(merged.drop_duplicates(_KEY, keep="last")), partial)

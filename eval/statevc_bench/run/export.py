@@ -1,0 +1,32 @@
+"""Writing the pair list for another tool to convert. No model is downloaded or run."""
+
+from pathlib import Path
+
+from statevc.io.errors import UserError
+from statevc_bench.corpora.pairs import digest
+from statevc_bench.results.publishing import publish_files
+from statevc_bench.results.saved import file_name, pairs_frame
+from statevc_bench.results.tabular import write_table
+from statevc_bench.run.runner import Benchmark
+from statevc_bench.run.sizes import counted
+
+
+def export_pairs(benchmark: Benchmark, folder: Path) -> str:
+    config = benchmark.config
+    if len(config.seeds) > 1:
+        raise UserError("experiment=pairs takes one pairs.seed")
+    benchmark.fetch()
+    pairs = benchmark.pairs(config.seeds[0])[: config.limit]
+    frame, converted = pairs_frame(pairs), (folder / "converted").absolute()
+    manifest = frame.assign(
+        source=frame["source_path"],
+        reference=frame["reference_path"],
+        output=[str(converted / f"{file_name(pair.name)}.wav") for pair in pairs],
+    )[["source", "reference", "output", "text", "source_speaker", "reference_speaker"]]
+    with publish_files(folder, digest(pairs)) as staging:
+        write_table(frame, staging / "pairs.tsv")
+        write_table(manifest, staging / "manifest.tsv")
+    return (
+        f"{folder / 'manifest.tsv'}: {counted(len(pairs), 'pair')} of {config.corpus.title}.\n"
+        f"Convert each row to its `output`, then score with: method=folder method.path={converted}"
+    )

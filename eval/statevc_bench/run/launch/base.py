@@ -1,0 +1,33 @@
+"""The interface of a launcher, and the one that needs no workers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from statevc.io.settings import settings
+from statevc_bench.run.clips import Job
+from statevc_bench.run.pipeline import Failures, Pipeline
+from statevc_bench.run.progress import progress_bar
+from statevc_bench.run.workspace import Workspace
+
+
+class Launcher(ABC):
+    runs_here = True  # whether the work uses this machine's devices
+
+    def check(self) -> None:  # noqa: B027
+        """Raise a UserError if this machine can't launch so, before anything is downloaded."""
+
+    @abstractmethod
+    def run(self, jobs: Sequence[Job], workspace: Workspace, run: str) -> Failures:
+        """Finish the jobs, which are in work order, and leave their results in the store.
+
+        `run` is the same whenever the same command is given, however much of it is done.
+        """
+
+
+@settings
+class Inline(Launcher):
+    def run(self, jobs: Sequence[Job], workspace: Workspace, run: str) -> Failures:
+        pipeline = Pipeline(workspace)
+        pipeline.encode(jobs)
+        with progress_bar("converting and judging", len(jobs)) as bar:
+            return pipeline.run(jobs, bar.update)

@@ -1,0 +1,152 @@
+"""One run, from its config to its files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from statevc.compute.runtime import Model
+from statevc.compute.stopwatch import Stopwatch, stage
+from statevc.io import audio
+from statevc.io.errors import UserError, describe
+from statevc.weights.download import Release
+from statevc.weights.locate import Weights, warn_of_unreleased
+from statevc_baselines.interfaces import CorpusFit
+from statevc_bench.config.setup import RunConfig
+from statevc_bench.corpora.pairs import Pair
+from statevc_bench.corpora.recordings import Recording
+from statevc_bench.corpora.splits import Split, archives, fetch_splits
+from statevc_bench.report.build import write_report
+from statevc_bench.results.publishing import publishing
+from statevc_bench.results.saved import Results, clip_path, input_path, pairs_frame, scores_frame
+from statevc_bench.run.clips import Job, parts_of
+from statevc_bench.run.fitting import Fitting
+from statevc_bench.run.pipeline import Failures, in_work_order
+from statevc_bench.run.plan import Plan
+from statevc_bench.run.record import (
+    describe_config,
+    describe_pairs,
+    describe_work,
+    identify,
+    seconds_so_far,
+)
+from statevc_bench.run.workspace import Workspace
+from statevc_bench.store import keys
+from statevc_bench.systems.anchors import Existing
+
+MAX_ROWS = 2_000_000
+
+
+class Benchmark:
+    def __init__(self, config: RunConfig, workspace: Workspace) -> None:
+        self.config, self.workspace = config, workspace
+        self.systems = config.experiment.systems
+        corpus, cache_dir = config.corpus, config.cache_dir
+        fitted = any(system.fitted for system in self.systems)
+        self.fit_split = corpus.fitting_split(cache_dir) if fitted else None
+        self.splits: list[Split] = [*corpus.splits(cache_dir), *filter(None, [self.fit_split])]
+        parts = [part for system in self.systems for part in parts_of(system.method, workspace)]
+        parts += [measure.judge for measure in config.measures if self.systems]
+        self.weights: list[Weights] = list(
+            dict.fromkeys(w for part in parts if isinstance(part, Model) for w in part.weights)
+        )
+
+    def downloads(self) -> list[tuple[Release, Path]]:
+        """The files that this run needs and doesn't have, each with its folder."""
+        wanted = [weights.locate(self.config.runtime.models_dir) for weights in self.weights]
+        wanted += archives(self.splits)
+        return [
+            (release, folder) for release, folder in wanted if not (folder / release.name).is_file()
+        ]
+
+    def fetch(self) -> None:
+        with stage("load"):
+            fetch_splits(self.splits, also=self.downloads())
+
+    def pairs(self, seed: int) -> list[Pair]:
+        """Return all pairs of the corpus, once the run's share of them has been checked."""
+        every_pair = self.config.corpus.pairs(seed, self.config.cache_dir)
+        pairs = every_pair[: self.config.limit]
+        if len(pairs) * len(self.systems) > MAX_ROWS:
+            raise UserError(
+                f"{len(self.systems)} systems on {len(pairs):,} pairs exceed the limit of "
+                f"{MAX_ROWS:,} conversions in a run; set pairs.limit"
+            )
+        for system in self.systems:
+            if isinstance(system.method, Existing):
+                system.method.check(pairs)
+        return every_pair
+
+    @property
+    def has_corpus(self) -> bool:
+        return not archives(self.config.corpus.splits(self.config.cache_dir))
+
+    def plan(self, pairs: Sequence[Pair]) -> tuple[Plan, Fitting | None]:
+        config = self.config
+        fitting = Fitting(self.fit_split, self.workspace) if self.fit_split else None
+        keep = len(pairs) if config.keep is None else config.keep
+        return Plan(self.workspace, self.systems, pairs, config.measures, keep, fitting), fitting
+
+    def run(self, seed: int, output_dir: Path, watch: Stopwatch) -> tuple[Results, str]:
+        """Do what the store lacks and write the outputs. Return them, and their tables as text."""
+        config = self.config
+        if not self.has_corpus:
+            self.fetch()
+        every_pair = self.pairs(seed)  # so that a fault in the user's files waits for no download
+        output_dir.mkdir(parents=True, exist_ok=True)  # fails now rather than after the work
+        self.fetch()
+        pairs = every_pair[: config.limit]
+        with stage("load"):
+            weights = [self.workspace.weights(each) for each in self.weights]
+        warn_of_unreleased(weights)
+        plan, fitting = self.plan(pairs)
+        jobs = plan.unfinished()
+        scores = scores_frame(plan.rows(self.work(plan, jobs, fitting)), config.metrics)
+        self.workspace.store.flush()
+
+        record = describe_config(config, fitting)
+        record |= {"pairs": describe_pairs(config, every_pair, seed), "weights": weights}
+        record |= describe_work(config, self.workspace, len(plan.jobs.by_key), len(jobs))
+        with publishing(output_dir) as staging:
+            results = Results(staging, record, pairs_frame(pairs), scores)
+            results.save_tables()
+            self._save_audio(plan, pairs[: config.keep], results)
+            record["id"] = identify(results)
+            results.keep_ratings(output_dir)
+            record["seconds"] = seconds_so_far(watch)  # for the page
+            text = write_report(results)
+            record["seconds"] = seconds_so_far(watch)
+            results.save_record()
+        results.folder = output_dir
+        return results, text
+
+    def work(self, plan: Plan, jobs: list[Job], fitting: Fitting | None) -> Failures:
+        """Fit what needs fitting, then hand the plan's unfinished jobs to the launcher."""
+        failures: Failures = {}
+        recipes = dict.fromkeys(job.method for job in jobs if isinstance(job.method, CorpusFit))
+        for recipe in recipes:
+            own = [job for job in jobs if job.method == recipe]
+            try:
+                assert fitting
+                method = fitting.method(recipe)
+            except OSError:
+                raise
+            except Exception as error:
+                failures |= {job.key: f"the fit failed: {describe(error)}" for job in own}
+                continue
+            for job in own:
+                job.method = method
+        if ready := [job for job in jobs if job.key not in failures]:
+            run = keys.key(sorted(plan.jobs.by_key))
+            failures |= self.config.launcher.run(in_work_order(ready), self.workspace, run)
+        return failures
+
+    def _save_audio(self, plan: Plan, kept: Sequence[Pair], results: Results) -> None:
+        comment = "Made with weights that are not the released ones." if results.unreleased else ""
+        for system, pair, pcm in plan.kept_audio():
+            path = clip_path(system.name, pair.source.id, pair.reference.id)
+            audio.write(results.folder / path, pcm, comment)
+        for utterance in {u for pair in kept for u in (pair.source, pair.reference)}:
+            try:
+                pcm, _ = audio.quantise(Recording.of(utterance).read())
+            except UserError:
+                continue  # its pairs have failed, with this cause
+            audio.write(results.folder / input_path(utterance.id), pcm)

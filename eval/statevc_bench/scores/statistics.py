@@ -1,0 +1,146 @@
+"""Estimates with 95% intervals, from a jackknife that drops one speaker at a time from both roles.
+
+Pairs share sentences and voices, so a standard error over pairs would be too small.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+from statevc_bench.scores.metrics import Metric
+
+Values = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+MIN_PAIRS, MIN_SPEAKERS = 100, 10
+ALPHA, POWER = 0.05, 0.8
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float  # NaN if there is nothing to estimate it from
+    count: int  # of pairs, or of listeners
+    standard_error: float | None = None  # None: too little data for an interval
+    degrees: int = 0
+
+    @cached_property
+    def margin(self) -> float | None:
+        """Half the width of the 95% interval."""
+        return self._times_error(1 - ALPHA / 2)
+
+    @property
+    def detectable(self) -> float | None:
+        """The smallest true difference that this much data would show four times in five."""
+        return None if self.margin is None else self.margin + (self._times_error(POWER) or 0)
+
+    @property
+    def p(self) -> float:
+        """The two-sided p-value against 0."""
+        if not self.standard_error:
+            return 0.0 if self.standard_error == 0 and self.value else 1.0
+        return float(2 * stdtr(self.degrees, -abs(self.value) / self.standard_error))
+
+    def _times_error(self, quantile: float) -> float | None:
+        error = self.standard_error
+        return None if error is None else float(stdtrit(self.degrees, quantile)) * error
+
+
+def jackknife_variance(replicates: Values) -> float:
+    return float((len(replicates) - 1) * replicates.var())
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjust p-values so that the chance of any false finding among them is at most α."""
+    order = np.argsort(p_values)
+    scaled = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    return [float(p) for p in np.minimum(scaled, 1)[np.argsort(order)]]
+
+
+def equal_error_rate(impostors: Values, genuine: Values) -> float:
+    """In percent: where the share of impostors accepted meets that of genuine trials refused."""
+    if not len(impostors):
+        return np.nan
+    thresholds = np.append(np.unique(np.concatenate([impostors, genuine])), np.inf)
+    accepted = 1 - np.searchsorted(np.sort(impostors), thresholds) / len(impostors)
+    refused = np.searchsorted(np.sort(genuine), thresholds) / len(genuine)
+    return 100 * float(np.interp(0, refused - accepted, refused))
+
+
+class Scores:
+    """A run's scores by system, in the order of its pairs."""
+
+    def __init__(self, pairs: pd.DataFrame, scores: pd.DataFrame) -> None:
+        speakers = pairs[["source_speaker", "reference_speaker"]].to_numpy(dtype=object)
+        codes, names = pd.factorize(speakers.ravel())
+        self._source, self._reference = codes.reshape(-1, 2).T
+        self._speakers = len(names)
+        self.labelled = "" not in names
+        ids = ["source", "reference"]
+        self._position = pd.MultiIndex.from_frame(pairs[ids]).get_indexer(
+            pd.MultiIndex.from_frame(scores[ids])
+        )
+        self._rows = scores.groupby("system", sort=False).indices
+        self._scores, self._count = scores, len(pairs)
+
+    def column(self, system: str, name: str) -> Values:
+        """One value per pair; NaN where the pair failed."""
+        rows, values = self._rows[system], np.full(self._count, np.nan)
+        values[self._position[rows]] = self._scores[name].to_numpy(dtype=float)[rows]
+        return values
+
+    def estimate(self, metric: Metric, system: str, where: Mask | None = None) -> Estimate:
+        return self.contrast(metric, {system: 1}, where)
+
+    def difference(
+        self, metric: Metric, system: str, other: str, where: Mask | None = None
+    ) -> Estimate:
+        """`system` minus `other`, on the pairs that both finished."""
+        return self.contrast(
+            metric, {system: 0} if system == other else {system: 1, other: -1}, where
+        )
+
+    def contrast(
+        self, metric: Metric, weights: dict[str, float], where: Mask | None = None
+    ) -> Estimate:
+        """A weighted sum of systems' figures, on the pairs that all of them finished."""
+        columns = {s: np.stack([self.column(s, c) for c in metric.columns]) for s in weights}
+        used = ~np.isnan(np.concatenate([*columns.values()])).any(0)
+        if where is not None:
+            used &= where
+        source, reference = self._source[used], self._reference[used]
+        # The figure without each speaker in turn, and last with them all.
+        figures = np.zeros(self._speakers + 1)
+        for system, weight in weights.items():
+            figures += weight * self._pool(metric, columns[system][:, used], source, reference)
+        present = np.union1d(source, reference)
+        count, replicates = int(used.sum()), figures[present]
+        enough = self.labelled and count >= MIN_PAIRS and len(present) >= MIN_SPEAKERS
+        if not (enough and np.isfinite(replicates).all()):
+            return Estimate(float(figures[-1]), count)
+        return Estimate(
+            float(figures[-1]), count, jackknife_variance(replicates) ** 0.5, len(present) - 1
+        )
+
+    def _pool(
+        self, metric: Metric, values: Values, source: NDArray[np.intp], reference: NDArray[np.intp]
+    ) -> Values:
+        slots = self._speakers + 1
+        if metric.pooling == "eer":
+            kept = (values[:, (source != i) & (reference != i)] for i in range(slots))
+            return np.array([equal_error_rate(*columns) for columns in kept])
+
+        def sums(x: Values) -> Values:
+            own = np.bincount(source, x, slots) + np.bincount(
+                reference, x * (reference != source), slots
+            )
+            total: Values = x.sum() - own
+            return total
+
+        percent = metric.pooling == "percent"
+        above = sums(values[0]) * (100 if percent else 1)
+        below = sums(values[1] if percent else np.ones_like(values[0]))
+        return np.asarray(np.divide(above, below, out=np.full(slots, np.nan), where=below > 0))

@@ -1,0 +1,1 @@
+"""A cache of intermediate results, under keys that hash what decided them."""

@@ -1,0 +1,115 @@
+"""Keys for the store: hashes of everything that decides a result, its code included."""
+
+import ast
+import hashlib
+import importlib.metadata
+import inspect
+import json
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+PACKAGES = ("statevc", "statevc_baselines", "statevc_bench")
+# Modules that fetch, word or time things, and can't change a result.
+NEUTRAL = {
+    *("statevc.io.errors", "statevc.io.files", "statevc.compute.stopwatch"),
+    *("statevc.weights.download", "statevc.weights.locate", "statevc_bench.judges.packaged"),
+}
+# Libraries whose version can, and the distributions that they come in.
+LIBRARIES = {"pyworld": "pyworld-prebuilt", "sklearn": "scikit-learn", "whisper": "openai-whisper"}
+LIBRARIES |= {
+    name: name
+    for name in (
+        *("distillmos", "jiwer", "numpy", "scipy", "soundfile", "soxr", "speechbrain"),
+        *("torch", "torchaudio", "transformers"),
+    )
+}
+
+
+def key(*parts: object) -> str:
+    """Hash JSON data."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@cache
+def code(file: Path) -> str:
+    """Hash a module, the modules of this project that it imports, and its libraries' versions.
+
+    Comments, docstrings and layout don't count.
+    """
+    files, others = imported(file, lambda top: None)
+    libraries = {name: version(LIBRARIES[name]) for name in others & LIBRARIES.keys()}
+    return key(sorted(map(own_code, files)), libraries)
+
+
+def imported(file: Path, root_of: Callable[[str], Path | None]) -> tuple[set[Path], set[str]]:
+    """Follow a module's imports. Return it with the files reached, and the other top-level names.
+
+    `root_of` gives the folder that holds a name from outside this project, if it is to be followed.
+    """
+    files, others, queue = {file}, set(), [file]
+    while queue:
+        current = queue.pop()
+        for level, name in _parsed(current)[1]:
+            top = name.partition(".")[0]
+            find_root = source_root if top in PACKAGES else root_of
+            root = current.parents[level - 1] if level else find_root(top)
+            if root is None:
+                others.add(top)
+            elif (found := _module_file(root, name)) and found not in files:
+                files.add(found)
+                queue.append(found)
+    return files, others
+
+
+@cache
+def source_root(package: str) -> Path:
+    """The folder that holds one of PACKAGES."""
+    return Path(inspect.getfile(importlib.import_module(package))).parents[1]
+
+
+def own_code(file: Path) -> str:
+    """Hash one module, without what it imports."""
+    return _parsed(file)[0]
+
+
+@cache
+def version(distribution: str) -> str | None:
+    try:
+        return importlib.metadata.version(distribution)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _module_file(root: Path, name: str) -> Path | None:
+    """The file of module `name`, or else of the module from which that name is imported."""
+    parts = name.split(".")
+    for path in (root.joinpath(*parts), root.joinpath(*parts[:-1])):
+        if ".".join(path.relative_to(root).parts) in NEUTRAL:
+            return None
+        for file in (path / "__init__.py", path.parent / f"{path.name}.py"):
+            if file.is_relative_to(root) and file.is_file():
+                return file
+    return None
+
+
+@cache
+def _parsed(file: Path) -> tuple[str, list[tuple[int, str]]]:
+    tree = ast.parse(file.read_bytes())
+    imports: list[tuple[int, str]] = []
+    for node in ast.walk(tree):
+        imports += _imported(node)
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
+            del node.body[0]
+    return key(ast.dump(tree)), imports
+
+
+def _imported(node: ast.AST) -> Iterator[tuple[int, str]]:
+    """Yield (leading dots, dotted name) for each thing that a statement imports."""
+    if isinstance(node, ast.Import):
+        yield from ((0, alias.name) for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        prefix = f"{node.module}." if node.module else ""
+        yield from ((node.level, prefix + alias.name) for alias in node.names)

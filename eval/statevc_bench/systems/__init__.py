@@ -1,0 +1,1 @@
+"""What is compared: anchors, finished audio and users' own methods."""

@@ -1,0 +1,58 @@
+"""A system whose audio another tool has already made."""
+
+import logging
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from statevc.io import audio
+from statevc.io.errors import UserError
+from statevc.io.settings import settings
+from statevc_bench.corpora.pairs import Pair
+from statevc_bench.results.saved import file_name
+from statevc_bench.systems.anchors import Existing
+
+log = logging.getLogger("statevc")
+MAX_LISTED = 100
+NOT_AUDIO = (".json", ".txt", ".lab", ".npy", ".pt", ".png", ".log")  # may lie beside a clip
+
+
+@settings
+class Folder(Existing):
+    """Holds `<source>_to_<reference>.<suffix>` for each pair, in any format of soundfile."""
+
+    path: Path
+
+    @cached_property
+    def _files(self) -> dict[str, list[Path]]:
+        folder, by_stem = self.path.expanduser(), defaultdict(list)
+        if not folder.is_dir():
+            raise UserError(f"method.path={self.path}: no such folder")
+        for file in sorted(folder.iterdir()):
+            if file.suffix.lower() not in NOT_AUDIO:
+                by_stem[file.stem.casefold()].append(file)
+        return by_stem
+
+    def file(self, pair: Pair) -> Path:
+        name = file_name(pair.name)
+        found = self._files.get(name.casefold(), [self.path / f"{name}.wav"])
+        if len(found) > 1:
+            raise UserError(f"{found[0]} and {found[1].name} are the same pair; keep one")
+        return found[0]
+
+    def check(self, pairs: list[Pair]) -> None:
+        if not self._files.keys() & {file_name(pair.name).casefold() for pair in pairs}:
+            raise UserError(
+                f"method.path={self.path}: holds none of the {len(pairs):,} pairs, whose files "
+                f"are named like {file_name(pairs[0].name)}.wav"
+            )
+        problems = []
+        for pair in pairs:
+            try:
+                audio.check(self.file(pair))
+            except UserError as error:
+                problems.append(f"  {error}")
+        if problems:
+            heading = f"error: {len(problems):,} of {len(pairs):,} pairs will count as failed:"
+            more = ["  scores.csv will name the rest"] * (len(problems) > MAX_LISTED)
+            log.error("\n".join([heading, *problems[:MAX_LISTED], *more]))

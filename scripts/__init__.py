@@ -1,1 +1,0 @@
-"""Benchmarks, checks and generators. The product never imports them."""

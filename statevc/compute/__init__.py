@@ -1,0 +1,1 @@
+"""Devices, precision, batches and threads: how networks run, whatever they compute."""

@@ -1,0 +1,82 @@
+"""Where models run, and the interface of a model that is described before it is loaded."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+
+from statevc.io.errors import UserError
+
+if TYPE_CHECKING:
+    import torch
+
+    from statevc.weights.locate import Weights
+
+Precision = Literal["auto", "fp32"]
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+def use_full_fp32() -> None:
+    """Forbid TF32 and bfloat16 inside fp32 operations. Call it again after others' code has run.
+
+    torch allows TF32 in convolutions by default, and the switches hold for the whole process.
+    """
+    import torch
+
+    # What the two switches below would otherwise inherit.
+    torch.backends.fp32_precision = "none"  # type: ignore[attr-defined]
+    torch.set_float32_matmul_precision("highest")
+    torch.backends.cudnn.allow_tf32 = False
+
+
+@dataclass(frozen=True)
+class Runtime:
+    models_dir: Path
+    requested_device: str = "auto"
+    precision: Precision = "auto"
+
+    @cached_property
+    def device(self) -> torch.device:
+        """The torch device. Asking for it imports torch."""
+        import torch
+
+        name = self.requested_device
+        if name == "auto":
+            name = "cuda" if torch.cuda.is_available() else "cpu"
+        if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
+            raise UserError(f"device={name}: should be auto, cpu, cuda or cuda:N")
+        device = torch.device(name)
+        if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+            raise UserError(f"device={name}: torch finds no such GPU; use auto or cpu")
+        use_full_fp32()
+        return device
+
+    @cached_property
+    def reduced_dtype(self) -> torch.dtype | None:
+        """The 16-bit type that `precision=auto` may try: one that this hardware has units for."""
+        import torch
+
+        if self.precision == "fp32":
+            return None
+        if self.device.type == "cuda":
+            return torch.float16 if torch.cuda.get_device_capability(self.device)[0] >= 7 else None
+        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+
+
+class Model(ABC, Generic[In, Out]):
+    """A stage that maps a batch to one value each: an encoder, a vocoder or a judge.
+
+    The object holds only settings, so stored results can be looked up without loading anything.
+    """
+
+    weights: tuple[Weights, ...] = ()
+    follows_precision: bool = False  # whether `Runtime.precision` can change its output
+
+    @abstractmethod
+    def load(self, runtime: Runtime) -> Callable[[Sequence[In]], list[Out]]: ...
