@@ -15,7 +15,7 @@ import pandas as pd
 
 from statevc.io import audio
 from statevc_bench import cli
-from statevc_bench.results.saved import Results
+from statevc_bench.results.run import Run
 
 PAIRS = 1000
 WER_POINTS, WER_SHARE = 0.1, 0.015
@@ -76,7 +76,7 @@ def lowest_snr(exact: Path, fast: Path) -> float:
 
 
 def compare(exact: Path, fast: Path) -> list[Finding]:
-    runs = Results.load(exact), Results.load(fast)
+    runs = Run.load(exact), Run.load(fast)
     return check(runs[0].scores, runs[1].scores, lowest_snr(exact, fast), not runs[0].unreleased)
 
 

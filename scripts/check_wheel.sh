@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Build the wheel, and use it in another environment, from a folder whose own files share our
-# packages' names. That environment borrows the dependencies of the given Python, to save 6 GB.
+# Build the wheel, and use it in another environment, from a folder that has its own configs/,
+# eval/ and baselines/. That environment borrows the dependencies of the given Python, to save 6 GB.
 set -euo pipefail
-python=$1
+python=$(realpath --no-symlinks "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 site() { "$1" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
@@ -12,13 +12,11 @@ site() { "$1" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
 "$python" -m pip --python "$work/env/bin/python" install --quiet --no-deps "$work"/*.whl
 # A folder named in a .pth file has its own .pth files ignored, so the checkout stays out of reach.
 site "$python" >"$(site "$work/env/bin/python")/dependencies.pth"
-demo=$(site "$work/env/bin/python")/eval/demo/test
+demo=$(site "$work/env/bin/python")/statevc_bench/corpora/demo/test
 
-mkdir -p "$work/user"/{configs,baselines}
+mkdir -p "$work/user"/{configs,eval,baselines}
 cd "$work/user"
-for file in eval.py configs/__init__.py baselines/__init__.py; do
-  echo "raise SystemExit('this belongs to the user')" >"$file"
-done
+touch {configs,eval,baselines}/mine.py
 PATH=$work/env/bin:$PATH
 
 statevc convert --stack embedded --output converted.wav \
@@ -26,7 +24,20 @@ statevc convert --stack embedded --output converted.wav \
 statevc-bench stack=embedded data=demo method=knnvc pairs.limit=3 launcher=local launcher.workers=2 \
   cache_dir=cache output_dir=run
 statevc-listen create run test --pairs 2
-python -P -c '
+theirs="import configs.mine, eval.mine, baselines.mine"
+"$python" -c "$theirs" # beside the editable install
+python -c "$theirs"'
+import importlib.metadata, statevc_bench
+installed = {file.parts[0] for file in importlib.metadata.files("statevc-bench")}
+packages = {name for name in installed if name.isidentifier()}
+assert packages == {"statevc", "statevc_baselines", "statevc_bench"}, packages
+assert "/env/" in statevc_bench.__file__
+
+overrides = ["stack=embedded", "data=demo", "pairs.limit=3", "cache_dir=other", "output_dir=api"]
+ours, commands = statevc_bench.evaluate({"knnvc": "knnvc"}, overrides), statevc_bench.load("run")
+assert ours.scores["hypothesis"].equals(commands.scores["hypothesis"])
+assert (ours.scores["sim"] - commands.scores["sim"]).abs().max() < 1e-6
+
 from statevc_bench.listening.server import make_app
 from statevc_bench.listening.study import Path, Study
 from statevc_bench.report.paper import published

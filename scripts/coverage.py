@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statevc_bench.scores.metrics import CER, SIM, WER
-from statevc_bench.scores.statistics import Scores
+from statevc_bench.scores.statistics import Estimator
 
 CORRELATION = 0.6
 SPREADS = np.array([0.3, 0.3, 0.4, 0.3])  # source speaker, target speaker, sentence, pair
@@ -41,7 +41,7 @@ def simulate(trials: int, seed: int = 0) -> dict[str, tuple[float, float]]:
     )
     sentence = pd.factorize(pairs["source"])[0]
     frame = pd.concat([pairs.assign(system=name) for name in "ab"], ignore_index=True)
-    scores = Scores(pairs, frame)  # it reads `frame`, whose values each trial replaces
+    scores = Estimator(pairs, frame)  # it reads `frame`, whose values each trial replaces
 
     def effects() -> np.ndarray:
         speakers = rng.multivariate_normal([0, 0], [[1, CORRELATION], [CORRELATION, 1]], 40)
@@ -87,7 +87,7 @@ def time_intervals() -> float:
     frame = pd.concat([pairs.assign(system=str(i)) for i in range(10)], ignore_index=True)
     frame[columns] = rng.random((len(frame), len(columns)))
     start = time.perf_counter()
-    scores = Scores(pairs, frame)
+    scores = Estimator(pairs, frame)
     for system in map(str, range(10)):
         for metric in (SIM, WER, CER):
             _ = (

@@ -1,145 +1,122 @@
-"""Converting audio files with StateVC."""
+"""Converting audio: encode both recordings, apply a method to their features, and vocode."""
 
-import dataclasses
-import json
+from __future__ import annotations
+
 import logging
-from collections import Counter
-from collections.abc import Hashable, Sequence
+import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, get_args
 
-from statevc.backbones.base import Backbone, Conversion, Encoded
-from statevc.compute.runtime import Runtime
-from statevc.features import FramePair
-from statevc.io import audio
-from statevc.io.errors import UserError, raise_all
-from statevc.io.files import replacing
-from statevc.io.manifest import named_file
+from statevc.backbones.base import Backbone, Encoded, EncodedPair
+from statevc.backbones.paper import WavLMHifiGan
+from statevc.backbones.world import World
+from statevc.compute.guest import as_guest
+from statevc.compute.runtime import Precision, Runtime
+from statevc.features import FeatureMethod
+from statevc.io.audio import RATE, Audio, Wave, from_pcm, load, quantise
+from statevc.io.errors import UserError
+from statevc.io.wording import unknown
 from statevc.method import StateVC
-from statevc.weights.locate import fetch_weights, unreleased, warn_of_unreleased
+from statevc.weights.locate import fetch_weights, home, unreleased, warn_of_unreleased
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 log = logging.getLogger("statevc")
+BACKBONES: dict[str, type[Backbone]] = {"paper": WavLMHifiGan, "embedded": World}
 
 
 @dataclass(frozen=True)
-class Task:
-    """One conversion, with its paths as the user gave them."""
+class Encoding:
+    """A recording as `Converter.encode` returns it. `convert` takes it in place of the audio."""
 
-    source: str
-    reference: str
-    output: str
-    diagnostics: str | None = None
-    origin: str = ""  # the manifest and line, as the start of a message
-
-    @property
-    def inputs(self) -> tuple[Path, Path]:
-        return named_file(self.source), named_file(self.reference)
-
-    @property
-    def outputs(self) -> tuple[Path, Path]:
-        """The audio and its diagnostics."""
-        output = Path(self.output).expanduser()
-        beside = output.parent / f"{output.stem}.json"
-        return output, Path(self.diagnostics).expanduser() if self.diagnostics else beside
-
-
-def _identity(path: Path) -> Hashable:
-    """The same value for every name of one file, through links too."""
-    path = path.resolve()  # first, because `new/../a.wav` doesn't exist until `new` is made
-    if not path.exists():
-        return path
-    status = path.stat()
-    return status.st_dev, status.st_ino
-
-
-def check_tasks(tasks: Sequence[Task], inputs: Sequence[Path]) -> None:
-    """Report every unreadable input, and every output that would replace one of `inputs`."""
-    problems = []
-    protected = {_identity(path) for path in set(inputs)}
-    written: set[Hashable] = set()
-    checked: set[Path] = set()
-    for task in tasks:
-        try:
-            for path in task.inputs:
-                if path not in checked:
-                    checked.add(path)
-                    audio.check(path)
-            audio.output_format(task.outputs[0])
-            for path in task.outputs:
-                if _identity(path) in protected:
-                    raise UserError(f"{path}: is an input, and inputs are never overwritten")
-                if _identity(path) in written:
-                    raise UserError(f"{path}: would be written twice")
-                if path.is_dir():
-                    raise UserError(f"{path}: is a folder")
-                written.add(_identity(path))
-        except UserError as error:
-            problems.append(f"{task.origin}{error}")
-    raise_all(problems)
+    features: Tensor  # float32 [frames, D], on the converter's device
+    stack: str
+    arrays: Encoded  # whatever else the vocoder needs
 
 
 class Converter:
-    """Runs the tasks it was made for. A file is encoded once, and kept until its last use."""
+    """Says a source recording's words in a reference recording's voice.
+
+    The networks are downloaded if they are missing, and loaded once. The caller's torch settings
+    and random state are left as they were. Bad input raises ValueError.
+
+    Args:
+        stack: "paper" for WavLM and HiFi-GAN, or "embedded" for WORLD, which needs no weights.
+        method: a feature method, such as `statevc_baselines.KnnVC()`; by default `StateVC()`.
+        models_dir: the folder of weights; by default ~/.cache/statevc/models.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        precision: "auto" lets the vocoder use 16 bits where that is accurate; "fp32" doesn't.
+    """
 
     def __init__(
-        self, tasks: Sequence[Task], method: StateVC, backbone: Backbone, runtime: Runtime
+        self,
+        stack: str = "paper",
+        method: FeatureMethod | None = None,
+        *,
+        models_dir: str | os.PathLike[str] | None = None,
+        device: str = "auto",
+        precision: Precision = "auto",
     ) -> None:
-        self._method, self._runtime = method, runtime
+        if stack not in BACKBONES:
+            raise unknown(f"stack={stack}: no such stack", str(stack), BACKBONES)
+        if precision not in get_args(Precision):
+            raise UserError(f"precision={precision}: should be auto or fp32")
+        if not isinstance(method, FeatureMethod | None):
+            raise UserError(f"method={method!r}: should be a feature method, such as StateVC()")
+        self.stack, self.method = stack, method or StateVC()
+        backbone, folder = BACKBONES[stack](), Path(models_dir or home() / "models").expanduser()
         needed = (*backbone.encoder.weights, *backbone.vocoder.weights)
-        fetch_weights(needed, runtime.models_dir)
-        with ThreadPoolExecutor(1) as pool:  # 1.3 GB are hashed while the libraries are imported
-            hashing = pool.map(lambda weights: weights.describe(runtime.models_dir), needed)
+        with as_guest(), ThreadPoolExecutor(1) as pool:
+            runtime = Runtime(folder, str(device), precision)
+            self.device = runtime.device  # a bad one is reported before any download
+            fetch_weights(needed, folder)
+            hashing = pool.map(lambda weights: weights.describe(folder), needed)  # 1.3 GB
             self._encode = backbone.encoder.load(runtime)
             self._vocode = backbone.vocoder.load(runtime)
         found = list(hashing)
         warn_of_unreleased(found)
-        self._unreleased = unreleased(found)
-        self._uses = Counter(path.resolve() for task in tasks for path in task.inputs)
-        self._encoded: dict[Path, Encoded] = {}
+        self.unreleased_weights = unreleased(found)
 
-    def run(self, task: Task) -> str:
-        """Write the task's audio and diagnostics, and return the diagnostics."""
+    def encode(self, audio: Audio) -> Encoding:
+        """Encode a file, or `(samples, rate)`. Do so once for a recording that is used often."""
+        return self._encodings({"the audio": audio})[0]
+
+    def convert(self, source: Audio | Encoding, reference: Audio | Encoding) -> tuple[Wave, int]:
+        """Return `(samples, 16000)`: mono float32, as `statevc convert` would save them."""
+        return self.convert_pair(self.pair(source, reference))
+
+    def encode_all(self, audios: Sequence[Audio]) -> list[Encoding]:
+        """Like `encode`, but uses several cores, or a GPU's batch."""
+        return self._encodings({f"audio {i}": audio for i, audio in enumerate(audios)})
+
+    def pair(self, source: Audio | Encoding, reference: Audio | Encoding) -> EncodedPair:
+        """The first half of `convert`. The result's `frames` suit `StateVC.diagnostics`."""
+        sides = self._encodings({"the source": source, "the reference": reference})
+        arrays = [side.arrays | {"features": side.features.numpy(force=True)} for side in sides]
+        return EncodedPair(arrays[0], arrays[1], self.device)
+
+    def convert_pair(self, pair: EncodedPair) -> tuple[Wave, int]:
+        """The second half of `convert`."""
+        with as_guest():
+            pcm, clipped = quantise(self._vocode([pair.convert(self.method)])[0])
+        if clipped:
+            log.warning("warning: %d converted samples were clipped at full scale", clipped)
+        return from_pcm(pcm), RATE
+
+    def _encodings(self, given: dict[str, Audio | Encoding]) -> list[Encoding]:
         import torch
 
-        source, reference = self._take(task.inputs)
-        device = self._runtime.device
-        pair = FramePair(*(torch.tensor(e["features"], device=device) for e in (source, reference)))
-        features = self._method.apply(pair)
-        strength = self._method.effective_strength
-        (wave,) = self._vocode([Conversion(features, source, reference, strength)])
-        pcm, clipped = audio.quantise(wave)
-        if clipped:
-            log.warning("warning: %s: %d samples were clipped at full scale", task.output, clipped)
-        report = json.dumps(self._diagnostics(task, pair), indent=2)
-        output, diagnostics = task.outputs
-        # The audio goes last: a manifest row counts as done once its audio exists.
-        with replacing(diagnostics) as partial:
-            partial.write_text(report + "\n", "utf-8")
-        audio.write(output, pcm)
-        return report
-
-    def _take(self, paths: Sequence[Path]) -> list[Encoded]:
-        keys = [path.resolve() for path in paths]
-        new = {key: path for key, path in zip(keys, paths, strict=True) if key not in self._encoded}
-        encoded = self._encode([audio.read(path) for path in new.values()])
-        self._encoded.update(zip(new, encoded, strict=True))
-        taken = [self._encoded[key] for key in keys]
-        for key in keys:
-            self._uses[key] -= 1
-            if not self._uses[key]:
-                del self._encoded[key]
-        return taken
-
-    def _diagnostics(self, task: Task, pair: FramePair) -> dict[str, Any]:
-        config = dataclasses.asdict(self._method)
-        config["operator"] = config.pop("transform")
-        report = {
-            "source": task.source,
-            "reference": task.reference,
-            "output": task.output,
-            "config": config | {"gmm_init_params": "kmeans"},
-            "statevc": self._method.diagnostics(pair),
-        }
-        return report | ({"unreleased_weights": self._unreleased} if self._unreleased else {})
+        done = {name: value for name, value in given.items() if isinstance(value, Encoding)}
+        for name, encoding in done.items():
+            if encoding.stack != self.stack:
+                raise UserError(f"{name}: was encoded by the {encoding.stack} stack")
+        waves = {name: load(v, name) for name, v in given.items() if not isinstance(v, Encoding)}
+        with as_guest():
+            for name, arrays in zip(waves, self._encode([*waves.values()]), strict=True):
+                features = torch.from_numpy(arrays.pop("features")).to(self.device)
+                done[name] = Encoding(features, self.stack, arrays)
+        return [done[name] for name in given]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from dataclasses import field
+from dataclasses import field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -65,6 +65,16 @@ class FeatureMethod(ABC):
 
     min_source_frames: ClassVar[int] = 1
     min_reference_frames: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        """Refuse a subclass's new default that dataclasses would ignore without a word."""
+        cls = type(self)
+        for setting in fields(self):
+            if getattr(cls, setting.name, setting.default) is not setting.default:
+                raise TypeError(
+                    f"{cls.__name__}.{setting.name}: to change a default, put @statevc.settings "
+                    "on the class and give the setting's type"
+                )
 
     @abstractmethod
     def convert(self, pair: FramePair) -> Tensor:

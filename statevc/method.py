@@ -28,7 +28,10 @@ def _odd(value: int) -> int:
 
 @settings
 class StateVC(FeatureMethod):
-    """StateVC, with the paper's settings as defaults: `StateVC()(source, reference)`."""
+    """StateVC, with the paper's settings as defaults: `StateVC()(source, reference)`.
+
+    A subclass may override `fit_states` or `move`, and add settings under `@settings`.
+    """
 
     strength: Fraction = 1.0  # λ
     k_max: Count = 4  # K_max: the most states
@@ -72,14 +75,18 @@ class StateVC(FeatureMethod):
             source, reference = Moments(x, gamma_s[:, k]), Moments(y, gamma_r[:, k])
             if source.mass < self.m_min or reference.mass < self.m_min:
                 move = y.mean(0) - x.mean(0)  # Eq. (5), second case
-            elif self.transform == "diagonal":
-                move = diagonal_move(source, reference, self.eps)
-            elif self.transform == "block":
-                move = block_move(source, reference, pair.variance_order, self.block_size, self.eps)
             else:
-                move = mean_move(source, reference)
+                move = self.move(pair, source, reference)
             converted.addcmul_(routes[:, k, None], move)  # the sum in Eq. (6)
         return converted
+
+    def move(self, pair: FramePair, source: Moments, reference: Moments) -> Tensor:
+        """How one state moves the source's frames, f_k(x) − x: float64 [D] or [Ts, D]."""
+        if self.transform == "diagonal":
+            return diagonal_move(source, reference, self.eps)
+        if self.transform == "block":
+            return block_move(source, reference, pair.variance_order, self.block_size, self.eps)
+        return mean_move(source, reference)
 
     def mixtures(self, pair: FramePair, *sides: Side) -> Mixtures:
         """The candidates on the routing columns of `sides`, shared by all settings on this pair."""

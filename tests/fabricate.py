@@ -4,26 +4,24 @@ import numpy as np
 import pandas as pd
 
 from scripts.coverage import design
-from statevc_bench.config.compose import Configs, jobs
-from statevc_bench.config.setup import load_config
-from statevc_bench.report.paper import published
-from statevc_bench.results.saved import Results, scores_frame
-from statevc_bench.run.record import describe_config
+from statevc_bench.config.compose import Configs, expand
+from statevc_bench.config.setup import load_setup
+from statevc_bench.report.paper import figures_of
+from statevc_bench.results.run import Run, scores_frame
+from statevc_bench.run.provenance import describe_setup
 
 
 def fabricate(folder, *overrides, count=7800, figures=None, status="released", edit=None):
-    """Each system gets the paper's figures, or those in `figures` by variant, with some noise."""
-    config = load_config(jobs(overrides, False)[0], Configs())
+    """Each system gets the paper's figures, or those in `figures` by name, with some noise."""
+    config = load_setup(expand(overrides, False)[0], Configs())
     pairs = design(40, 5).sample(frac=1, random_state=0).head(count).reset_index(drop=True)
     for role in ("source", "reference"):
         pairs[f"{role}_sex"] = np.where(pairs[f"{role}_speaker"].astype(int) % 2, "F", "M")
     pairs = pairs.assign(text="a b", source_seconds=1.0, reference_seconds=5.0)
-    known = published()["table1"] | published()["table2"]
     rng, frames = np.random.default_rng(0), []
-    for system in config.experiment.systems:
-        own = known.get(system.variant, {"sim": 0.9, "wer": 5, "cer": 2}) | (figures or {}).get(
-            system.variant, {}
-        )
+    for system in config.systems:
+        own = figures_of(system) or {"sim": 0.9, "wer": 5, "cer": 2}
+        own = own | (figures or {}).get(system.name, {})
         frame = pairs[["source", "reference"]].assign(
             system=system.name, error="", loops=0, clipped=0
         )
@@ -39,7 +37,7 @@ def fabricate(folder, *overrides, count=7800, figures=None, status="released", e
         frames.append(
             frame.assign(hypothesis="A c.", normalised_text="a b", normalised_hypothesis="a c")
         )
-    record = describe_config(config, None) | {
+    record = describe_setup(config, None) | {
         **{"id": folder.name, "finished": "", "commit": None},
         **{"hardware": {}, "versions": {}, "seconds": {}},
         "pairs": {
@@ -55,7 +53,7 @@ def fabricate(folder, *overrides, count=7800, figures=None, status="released", e
         "judges": {"wer": {"decoding": config.resolved["judge"]["decoding"]}},
     }
     folder.mkdir()
-    results = Results(
+    results = Run(
         folder, record, pairs, scores_frame(pd.concat(frames, ignore_index=True), config.metrics)
     )
     if edit:

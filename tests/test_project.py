@@ -16,28 +16,43 @@ from helpers import ROOT, VOICES, rows, save_clip
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from statevc_bench.config.compose import Configs, jobs
-from statevc_bench.config.setup import load_config
+import statevc_bench
+from statevc_bench.cli import main
+from statevc_bench.config.compose import Configs, expand
+from statevc_bench.config.setup import load_setup
 from statevc_bench.corpora.librispeech import DEMO
 
-MAY_IMPORT = {"statevc": set(), "baselines": {"statevc"}, "eval": {"statevc", "baselines"}}
+PACKAGES = {
+    "statevc": ROOT / "statevc",
+    "statevc_baselines": ROOT / "baselines/statevc_baselines",
+    "statevc_bench": ROOT / "eval/statevc_bench",
+}
+STAGES = ("corpora", "systems", "judges", "scores", "results", "report")
+ORDER = ("store", *STAGES, "run", "config", "listening", "api", "cli", "__init__")
 
 
 def imports(file):
     for node in ast.walk(ast.parse(file.read_text("utf-8"))):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
+            yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module.partition(".")[0]
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_imports_run_one_way(package):
-    for file in (ROOT / package).rglob("*.py"):
-        found = set(imports(file))
-        assert found & {*MAY_IMPORT, "scripts", "tests"} <= {package, *MAY_IMPORT[package]}, file
-        if found & {"hydra", "omegaconf"}:
-            assert file.parent == ROOT / "eval/config" or file == ROOT / "eval/cli.py"
+def test_packages_import_one_way():
+    for i, folder in enumerate(PACKAGES.values()):
+        for file in folder.rglob("*.py"):
+            found = {name[0] for name in imports(file)}
+            assert not found & {*list(PACKAGES)[i + 1 :], "scripts", "tests"}, file
+            assert file.parent.name == "config" or not found & {"hydra", "omegaconf"}, file
+
+
+def test_a_stage_imports_only_those_that_the_data_has_passed():
+    folder = PACKAGES["statevc_bench"]
+    for file in folder.rglob("*.py"):
+        own = file.relative_to(folder).parts[0].removesuffix(".py")
+        allowed = set(ORDER[: ORDER.index(own) + 1])
+        assert {name[1] for name in imports(file) if name[0] == folder.name} <= allowed, file
 
 
 def test_every_imported_library_is_declared():
@@ -46,11 +61,10 @@ def test_every_imported_library_is_declared():
     extras = project["optional-dependencies"]
     wanted = [*project["dependencies"], *extras["listen"], *extras["mos"]]
     declared = {canonicalize_name(Requirement(line).name) for line in wanted}
-    found = {
-        name for p in MAY_IMPORT for file in (ROOT / p).rglob("*.py") for name in imports(file)
-    }
+    files = [file for folder in PACKAGES.values() for file in folder.rglob("*.py")]
+    found = {name[0] for file in files for name in imports(file)}
     providers = importlib.metadata.packages_distributions()
-    for name in found - sys.stdlib_module_names - MAY_IMPORT.keys():
+    for name in found - sys.stdlib_module_names - PACKAGES.keys():
         assert declared & {*map(canonicalize_name, providers[name])}, name
 
 
@@ -69,7 +83,7 @@ def test_the_docs_links_lead_somewhere():
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
-def test_the_docs_commands_are_valid_configs_and_their_python_runs():
+def test_the_docs_commands_are_valid_configs():
     pages = [page.read_text("utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
     text = "\n".join(pages)
     lines = re.findall(r"python run\.py ([^#`\n]+)", text)
@@ -77,12 +91,35 @@ def test_the_docs_commands_are_valid_configs_and_their_python_runs():
     lines += re.findall(r"\| `([^`]+)` \|$", (ROOT / "results/README.md").read_text("utf-8"), re.M)
     assert len(lines) > 10
     for words in map(shlex.split, lines):
-        for job in jobs([word for word in words if word != "-m"], "-m" in words):
-            assert load_config(job, Configs()).experiment.systems
+        for job in expand([word for word in words if word != "-m"], "-m" in words):
+            assert load_setup(job, Configs()).systems
 
+
+def test_the_python_page_runs(tmp_path, monkeypatch, models, store_dir):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(user_cache(tmp_path, models, store_dir)))
+    save_clip(tmp_path / "source.wav", "john", seconds=3)
+    save_clip(tmp_path / "reference.wav", "cori", seconds=3)
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S)
+    (tmp_path / "shrunk.py").write_text(blocks[-2][1])
     names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/convert.md").read_text(), re.S)[1], names)
+    exec("\n".join(code for _, code in blocks[:-2]), names)
     assert names["converted"].shape == names["nearest"].shape == names["source"].shape
+    assert names["run"].summary["system"].tolist() == ["mine", "kNN-VC"]
+    assert names["scores"]["sim"] > 0.5
+    main(shlex.split(blocks[-1][1].replace("\\\n", ""))[1:])
+    sims = {row["system"]: row["sim"] for row in rows(tmp_path / "outputs/shrunk/summary.csv")}
+    assert list(sims) == ["Shrunk_prior=0", "Shrunk_prior=200"]
+    plain = statevc_bench.evaluate({"plain": "statevc"}, ["stack=embedded", "data=demo"])
+    assert float(sims["Shrunk_prior=0"]) == pytest.approx(plain.summary["sim"][0])
+    assert float(sims["Shrunk_prior=200"]) != pytest.approx(plain.summary["sim"][0])
+
+
+def user_cache(tmp_path, models, store_dir):
+    """A home for the default `cache_dir` and `models_dir`."""
+    shutil.copytree(store_dir, tmp_path / "home/statevc")
+    (tmp_path / "home/statevc/models").symlink_to(models)
+    return tmp_path / "home"
 
 
 def test_the_walk_through_runs_outside_the_checkout(tmp_path, models, store_dir):
@@ -95,11 +132,9 @@ def test_the_walk_through_runs_outside_the_checkout(tmp_path, models, store_dir)
     for voice in VOICES[:2]:
         for number in range(2):
             save_clip(tmp_path / f"voices/{voice}/{number}.wav", voice, number)
-    cache = tmp_path / "home/statevc"
-    shutil.copytree(store_dir, cache)
-    (cache / "models").symlink_to(models)
+    cache = user_cache(tmp_path, models, store_dir)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"XDG_CACHE_HOME": str(cache.parent), "PATH": path}
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache), "PATH": path}
 
     def shell(script):
         subprocess.run(["bash", "-euc", script], cwd=tmp_path, env=environment, check=True)

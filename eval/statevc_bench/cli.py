@@ -1,12 +1,18 @@
 """The `statevc-bench` command, which run.py also is."""
 
+from __future__ import annotations
+
 import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from statevc.compute.stopwatch import Stopwatch, stage
 from statevc.io.errors import command
+
+if TYPE_CHECKING:
+    from statevc_bench.run.setup import Setup
 
 EXAMPLES = """\
 examples:
@@ -42,18 +48,42 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = _parser().parse_intermixed_args(argv)
     with command(), Stopwatch() as watch:
         with stage("load"):
-            from statevc_bench.config.compose import Configs, jobs
-            from statevc_bench.config.setup import load_config
+            from statevc_bench.config.compose import Configs, expand
+            from statevc_bench.config.setup import load_setup
 
-            configs, overrides = Configs(args.config_dir), jobs(args.overrides, args.multirun)
+            configs, runs = Configs(args.config_dir), expand(args.overrides, args.multirun)
             if args.cfg:
-                from omegaconf import OmegaConf
-
-                print("\n".join(OmegaConf.to_yaml(configs.run(job)) for job in overrides))
+                print("\n".join(map(configs.as_yaml, runs)))
                 return
-            # Every job is checked before the first one starts.
-            runs = [load_config(job, configs) for job in overrides]
-            from statevc_bench.run.runs import run_all
-        complete = run_all(runs, args.multirun, watch)
+            setups = [load_setup(run, configs) for run in runs]  # all are checked before one starts
+            for setup in setups:
+                setup.check_machine()
+        folder, complete = setups[0].output_dir, True
+        for number, setup in enumerate(setups):
+            complete &= _run(setup, folder / str(number) if args.multirun else folder, watch)
     if not complete:
         sys.exit(1)
+
+
+def _run(setup: Setup, folder: Path, watch: Stopwatch) -> bool:
+    """Run each seed and print its tables. Return whether every pair of every system finished."""
+    with stage("load"):
+        from statevc_bench.report.seeds import write_spread
+        from statevc_bench.run.dry_run import describe_run
+        from statevc_bench.run.export import export_pairs
+        from statevc_bench.run.runner import Runner
+
+    with Runner(setup) as runner:
+        if setup.dry_run or not setup.systems:
+            print(describe_run(runner, folder) if setup.dry_run else export_pairs(runner, folder))
+            return True
+        draws = []
+        for seed in setup.seeds:
+            own = folder / f"seed-{seed}" if len(setup.seeds) > 1 else folder
+            run, text = runner.run(seed, own, watch)
+            watch.restart()
+            print(f"{text}\nWritten to {own}; open {own / 'report.html'}\n", flush=True)
+            draws.append(run)
+    if len(draws) > 1:
+        print(write_spread(draws, folder))
+    return not any(run.summary["failed"].any() for run in draws)

@@ -18,7 +18,6 @@ from statevc.io.errors import command
 from statevc.weights.locate import fetch_weights, home
 from statevc_bench.judges.whisper import Whisper
 from statevc_bench.judges.xvector import XVECTOR
-from statevc_bench.run import provenance
 
 STAGES = ("encode", "convert", "vocode", "asr", "speaker", "other")
 FULL_RUN_PAIRS_PER_UTTERANCE = 7800 / 240
@@ -47,7 +46,7 @@ def main() -> None:
             sample = make_sample(
                 args.data_root, args.sources, Path(work), args.models_dir, args.device
             )
-        print(provenance.hardware(Runtime(args.models_dir, args.device), computed=True))
+        print(Runtime(args.models_dir, args.device).hardware())
         every = range(len(sample.pairs))
         arms = {"plain loop": isolated("plain:plain_loop", sample, args.plain_pairs)}
         for stack, precision in (("paper", "auto"), ("paper", "fp32"), ("embedded", "auto")):

@@ -14,12 +14,10 @@ from statevc.compute.stopwatch import Stopwatch, stage
 from statevc.io import audio
 from statevc.io.audio import Wave
 from statevc.io.settings import settings
-from statevc_bench.config.compose import Configs, jobs
-from statevc_bench.config.setup import load_config
+from statevc_bench.config.compose import Configs, expand
+from statevc_bench.config.setup import load_setup
 from statevc_bench.judges.whisper import Whisper
-from statevc_bench.run.runner import Benchmark
-from statevc_bench.run.workspace import Workspace
-from statevc_bench.store.segments import Store
+from statevc_bench.run.runner import Runner
 
 
 @settings
@@ -38,13 +36,14 @@ def pipeline(sample: Sample, stack: str, precision: str, indices: range) -> dict
     overrides = [f"stack={stack}", f"precision={precision}", f"device={sample.device}"]
     overrides += ["data=manifest", f"data.path={sample.manifest(name, indices)}"]
     overrides += [f"models_dir={sample.models_dir}"]
-    with Stopwatch() as watch, tempfile.TemporaryDirectory() as empty, Store(Path(empty)) as store:
-        config = load_config(jobs(overrides, multirun=False)[0], Configs())
+    with Stopwatch() as watch, tempfile.TemporaryDirectory() as empty:
+        overrides += [f"cache_dir={empty}"]
+        config = load_setup(expand(overrides, multirun=False)[0], Configs())
         if stack == "paper":
             judge = WhisperOnSpeech(speech=tuple(str(sample.speech[i]) for i in indices))
             config.measures[1] = dataclasses.replace(config.measures[1], judge=judge)
-        benchmark = Benchmark(config, Workspace(store, config.runtime, config.backbone))
-        results, _ = benchmark.run(0, sample.work / name, watch)
+        with Runner(config) as runner:
+            results, _ = runner.run(0, sample.work / name, watch)
     assert (results.scores["error"] == "").all()
     seconds = results.record["seconds"]
     del seconds["total"]

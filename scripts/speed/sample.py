@@ -11,7 +11,7 @@ from statevc_bench import cli
 from statevc_bench.corpora.librispeech import LibriSpeech
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.splits import fetch_splits
-from statevc_bench.results.saved import clip_path
+from statevc_bench.results.run import clip_path
 
 
 @dataclass(frozen=True)

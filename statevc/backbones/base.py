@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from numpy.typing import NDArray
 
+from statevc.features import FeatureMethod, FramePair
+
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
     from statevc.compute.runtime import Model
@@ -25,6 +28,19 @@ class Conversion:
     source: Encoded
     reference: Encoded
     strength: float  # λ
+
+
+class EncodedPair:
+    """A source and a reference, on a device. Methods that convert the same one share its fits."""
+
+    def __init__(self, source: Encoded, reference: Encoded, device: torch.device) -> None:
+        import torch
+
+        self._sides = source, reference
+        self.frames = FramePair(*(torch.tensor(e["features"], device=device) for e in self._sides))
+
+    def convert(self, method: FeatureMethod) -> Conversion:
+        return Conversion(method.apply(self.frames), *self._sides, method.effective_strength)
 
 
 class Backbone(Protocol):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import platform
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from statevc.io.errors import UserError
 
@@ -68,6 +70,24 @@ class Runtime:
             return torch.float16 if torch.cuda.get_device_capability(self.device)[0] >= 7 else None
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
 
+    def hardware(self, used: bool = True) -> dict[str, Any]:
+        """Describe this machine; its device only if it was `used`, which spares importing torch."""
+        cpuinfo = Path("/proc/cpuinfo")
+        lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+        names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+        result = {
+            "system": f"{platform.system()} {platform.machine()}",
+            "cpu": names[0] if names else platform.processor(),
+            "cores": os.cpu_count(),
+        }
+        if used:
+            import torch
+
+            result["device"] = self.device.type
+            if self.device.type == "cuda":
+                result["gpu"] = torch.cuda.get_device_name(self.device)
+        return result
+
 
 class Model(ABC, Generic[In, Out]):
     """A stage that maps a batch to one value each: an encoder, a vocoder or a judge.
@@ -80,3 +100,6 @@ class Model(ABC, Generic[In, Out]):
 
     @abstractmethod
     def load(self, runtime: Runtime) -> Callable[[Sequence[In]], list[Out]]: ...
+
+
+AnyModel = Model[Any, Any]

@@ -31,6 +31,10 @@ class Stopwatch:
     def total(self) -> float:
         return time.perf_counter() - self._started
 
+    def settle(self) -> None:
+        """Bring the running stage's time up to date."""
+        self.switch(self._stage)
+
     def switch(self, name: str) -> str:
         """Charge the time from now on to `name`, and return the stage that it replaces."""
         now, previous = time.perf_counter(), self._stage

@@ -1,9 +1,11 @@
 """The one way in and out for audio: mono, 16 kHz, float32 in memory and 16-bit on disk."""
 
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -14,6 +16,7 @@ from statevc.io.errors import UserError
 from statevc.io.files import replacing
 
 RATE = 16_000
+RATES = range(8_000, 192_001)  # of samples that come without a file
 MIN_SECONDS = 0.2  # 9 WavLM frames, which every method and judge can work with
 MAX_SECONDS = 3600
 FULL_SCALE = 32_768
@@ -24,6 +27,7 @@ _UNFIT_FORMATS = ("RAW", "MAT4", "MAT5", "SD2", "WVE", "XI")
 
 Wave = NDArray[np.float32]  # [samples], full scale at ±1
 Pcm = NDArray[np.int16]
+Audio = str | os.PathLike[str] | tuple[Any, int]  # a file, or an array or tensor with its rate
 
 
 @contextmanager
@@ -48,11 +52,14 @@ def seconds(path: Path) -> float:
 
 def check(path: Path) -> float:
     """Return a file's duration; refuse, from its header, one that is too short or too long."""
-    duration = seconds(path)
+    return _check_length(seconds(path), str(path))
+
+
+def _check_length(duration: float, name: str) -> float:
     if duration < MIN_SECONDS:
-        raise UserError(f"{path}: too short ({duration:.3f} s); the minimum is {MIN_SECONDS} s")
+        raise UserError(f"{name}: too short ({duration:.3f} s); the minimum is {MIN_SECONDS} s")
     if duration > MAX_SECONDS:
-        raise UserError(f"{path}: too long ({duration:.0f} s); the limit is {MAX_SECONDS} s")
+        raise UserError(f"{name}: too long ({duration:.0f} s); the limit is {MAX_SECONDS} s")
     return duration
 
 
@@ -60,19 +67,52 @@ def read(path: Path, may_be_silent: bool = False) -> Wave:
     """Read speech at any rate and channel count, as the mean of its channels at 16 kHz."""
     check(path)
     with _opened(path) as file:
-        wave: Wave = file.read(dtype="float32", always_2d=True).mean(axis=1)
-        rate = file.samplerate
+        channels, rate = file.read(dtype="float32", always_2d=True).T, file.samplerate
+    return _prepared(channels, rate, str(path), may_be_silent)
+
+
+def load(audio: Audio, name: str, may_be_silent: bool = False) -> Wave:
+    """Take a caller's audio as `read` takes a file. `name` stands for samples in messages."""
+    if isinstance(audio, str | os.PathLike):
+        return read(Path(audio).expanduser(), may_be_silent)
+    if not (isinstance(audio, tuple) and len(audio) == 2):
+        # The rate is not optional: 24 kHz audio taken for 16 kHz would get plausible scores.
+        raise UserError(f"{name}: should be a path or (samples, rate), not {type(audio).__name__}")
+    samples, rate = _as_array(audio[0]).squeeze(), _as_array(audio[1])
+    if rate.ndim or rate.item() not in RATES:
+        raise UserError(
+            f"{name}: has the rate {str(rate)[:20]}; (samples, rate) takes 8000 to 192000"
+        )
+    if samples.dtype == np.int16:
+        samples = from_pcm(samples)
+    channels = np.atleast_2d(samples)
+    if len(channels) > channels.shape[1] > 0:
+        channels = channels.T
+    if channels.dtype.kind != "f" or channels.ndim > 2 or len(channels) > 2:
+        raise UserError(
+            f"{name}: is {samples.dtype} of shape {list(samples.shape)}; it should be one clip, "
+            "mono or stereo, as floats within ±1 or as int16"
+        )
+    _check_length(channels.shape[1] / int(rate), name)
+    return _prepared(channels.astype(np.float32), int(rate), name, may_be_silent)
+
+
+def _as_array(value: Any) -> NDArray[Any]:
+    if hasattr(value, "detach"):  # a tensor, perhaps of a 16-bit type that NumPy lacks
+        value = value.detach().cpu()
+        value = value.float() if value.is_floating_point() else value
+    return np.asarray(value)
+
+
+def _prepared(channels: NDArray[np.float32], rate: int, name: str, may_be_silent: bool) -> Wave:
+    """From [channels, samples] at any rate to mono at 16 kHz."""
+    wave: Wave = channels.mean(axis=0)
     if not np.isfinite(wave).all():
-        raise UserError(f"{path}: holds non-finite samples (NaN or infinity)")
+        raise UserError(f"{name}: holds non-finite samples (NaN or infinity)")
     if (peak := np.abs(wave).max(initial=0)) > MAX_PEAK:
-        raise UserError(f"{path}: holds float samples up to {peak:.0f}; full scale is ±1")
+        raise UserError(f"{name}: holds float samples up to {peak:.0f}; full scale is ±1")
     if not (may_be_silent or wave.any()):
-        raise UserError(f"{path}: is silent, or its channels cancel")
-    return resample(wave, rate)
-
-
-def resample(wave: Wave, rate: float) -> Wave:
-    """Return audio of any rate at 16 kHz."""
+        raise UserError(f"{name}: is silent, or its channels cancel")
     return wave if rate == RATE else soxr.resample(wave, rate, RATE)
 
 

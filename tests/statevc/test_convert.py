@@ -43,7 +43,7 @@ def test_one_pair_gives_audio_and_the_authors_diagnostics(convert):
 
 def test_a_manifest_encodes_each_file_once_and_skips_what_exists(convert, monkeypatch):
     read, real = [], audio.read
-    monkeypatch.setattr(audio, "read", lambda path: read.append(path.name) or real(path))
+    monkeypatch.setattr(audio, "read", lambda path, _: read.append(path.name) or real(path))
     Path("m.tsv").write_text(
         "output\tsource\treference\n1.wav\ta.wav\tb.wav\n2.flac\tb.wav\t./a.wav\n"
     )

@@ -6,14 +6,14 @@ import torch
 
 from statevc.backbones.world import World
 from statevc_baselines import Uscf
-from statevc_bench.config.compose import Configs, jobs
-from statevc_bench.config.setup import load_config
+from statevc_bench.config.compose import Configs, expand
+from statevc_bench.config.setup import load_setup
 from statevc_bench.corpora.librispeech import DEMO
 
 
 def systems(*overrides):
-    (job,) = jobs(overrides, multirun=False)
-    return load_config(job, Configs()).experiment.systems
+    (job,) = expand(overrides, multirun=False)
+    return load_setup(job, Configs()).systems
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_sweep_is_a_grid_in_the_given_order():
         f"statevc_lambda={x}_routing={r}" for x in (1, 0.3) for r in ("soft", "hard")
     ]
     assert (found[3].method.strength, found[3].method.routing) == (0.3, "hard")
-    assert found[0].variant == "statevc"
+    assert found[0].is_("StateVC")
 
 
 def test_a_method_given_with_table1_is_added_unless_it_is_there():
@@ -111,11 +111,9 @@ def test_configs_hold_the_classes_defaults():
     for system in systems("experiment=table1") + systems("method=separate_gmms"):
         assert system.method == type(system.method)(), system.name
     assert systems("method=uscf")[0].method.max_frames == Uscf(None).max_frames
-    config = load_config(["stack=embedded", "method=uscf"], Configs())
+    config = load_setup(["stack=embedded", "method=uscf"], Configs())
     assert config.backbone == World()
-    assert (
-        config.experiment.systems[0].method.rank < dataclasses.asdict(World())["coefficients"] - 1
-    )
+    assert config.systems[0].method.rank < dataclasses.asdict(World())["coefficients"] - 1
 
 
 @pytest.mark.parametrize("root", ["a=b,é", "'a=b,é'", "2024_01", "it's here"])
@@ -172,5 +170,5 @@ def test_a_fault_in_a_users_config_is_named(bench, tmp_path, name, text, cause):
 def test_a_changed_copy_of_a_shipped_method_doesnt_pass_for_it(tmp_path):
     (tmp_path / "method").mkdir()
     (tmp_path / "method/mine.yaml").write_text("defaults: [statevc, _self_]\nk_max: 8\n")
-    (system,) = load_config(["method=mine"], Configs(tmp_path)).experiment.systems
-    assert (system.label, system.variant) == ("StateVC (K_max = 8)", "statevc_k_max=8")
+    (system,) = load_setup(["method=mine"], Configs(tmp_path)).systems
+    assert (system.label, system.changes) == ("StateVC (K_max = 8)", {"k_max": 8})

@@ -15,7 +15,7 @@ from helpers import ROOT, VOICES, rows, save_clip
 
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.run import pacing
-from statevc_bench.run.clips import Job
+from statevc_bench.run.clips import Clip
 from statevc_bench.run.launch.shards import split
 from statevc_bench.store.segments import FLUSH_SECONDS, Store, segments
 
@@ -71,7 +71,7 @@ def ended(pid):
 def test_shards_are_balanced_and_keep_a_source_together():
     chance = random.Random(0)
     sources = [Recording((Path(str(i)),), chance.randint(2, 28) * 16_000) for i in range(200)]
-    jobs = [Job(f"{i}-{j}", None, s, s) for i, s in enumerate(sources) for j in range(39)]
+    jobs = [Clip(f"{i}-{j}", None, s, s) for i, s in enumerate(sources) for j in range(39)]
     shards = split(jobs, 8)
     assert sorted(job.key for shard in shards for job in shard) == sorted(job.key for job in jobs)
     assert sum(len({job.source for job in shard}) for shard in shards) == 200
@@ -86,7 +86,7 @@ def test_a_slow_method_gets_batches_that_keep_lost_work_under_a_minute(monkeypat
     chance, now, done, spans = random.Random(0), [0.0], [], []
     monkeypatch.setattr(pacing, "time", SimpleNamespace(perf_counter=lambda: now[0]))
     sources = [Recording((Path(str(i)),), chance.randint(2, 28) * 16_000) for i in range(20)]
-    jobs = [Job(f"{i}-{j}", None, s, s) for i, s in enumerate(sources) for j in range(39)]
+    jobs = [Clip(f"{i}-{j}", None, s, s) for i, s in enumerate(sources) for j in range(39)]
     for batch in pacing.paced(jobs, 64):
         done.append(batch)
         spans.append(pace * sum(job.source.samples / 16_000 + 6 for job in batch))

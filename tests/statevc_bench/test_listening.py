@@ -26,7 +26,7 @@ from statevc_bench.listening.loudness import loudness
 from statevc_bench.listening.selection import choose_pairs
 from statevc_bench.listening.server import make_app
 from statevc_bench.listening.study import Study
-from statevc_bench.results.saved import pairs_frame
+from statevc_bench.results.run import pairs_frame
 from statevc_bench.scores.opinions import N_MOS, Opinions
 
 

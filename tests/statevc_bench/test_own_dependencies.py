@@ -45,7 +45,7 @@ for name, text in json.loads(sys.argv[1]):
     with open(name, "a") as stream:
         stream.write(text)
     if os.fork() == 0:
-        recipe = OwnClass("code/mine.py:Mine").build({"parts": {"a": ["table.txt"]}}, "").recipe
+        recipe = OwnClass("code/mine.py:Mine").build({"parts": {"a": ["table.txt"]}}, "")[0].recipe
         print(recipe.code + recipe.inputs, flush=True)
         os._exit(0)
     os.wait()

@@ -7,7 +7,7 @@ from scipy import stats
 
 from scripts.coverage import design, simulate
 from statevc_bench.scores.metrics import SIM, WER
-from statevc_bench.scores.statistics import Scores, equal_error_rate, holm
+from statevc_bench.scores.statistics import Estimator, equal_error_rate, holm
 
 
 def random_scores(pairs, rng):
@@ -41,7 +41,7 @@ def test_a_difference_is_the_jackknife_by_its_definition(seed):
 
     without = np.array([gap((roles != s).all(1)) for s in np.unique(roles)])
     margin = stats.t.ppf(0.975, 10) * np.sqrt(10 / 11 * ((without - without.mean()) ** 2).sum())
-    found = Scores(pairs, scores.sample(frac=1, random_state=seed)).difference(WER, "a", "b")
+    found = Estimator(pairs, scores.sample(frac=1, random_state=seed)).difference(WER, "a", "b")
     assert (found.value, found.margin) == pytest.approx((gap(np.ones(len(both), bool)), margin))
     assert found.count == len(pairs) - 1
     assert (found.p < 0.05) == (abs(found.value) > found.margin)
@@ -63,7 +63,7 @@ def test_intervals_cover_the_truth_and_errors_over_pairs_do_not():
     ],
 )
 def test_too_little_data_gives_no_interval(pairs, has_interval):
-    estimate = Scores(pairs, random_scores(pairs, np.random.default_rng(0))).estimate(SIM, "a")
+    estimate = Estimator(pairs, random_scores(pairs, np.random.default_rng(0))).estimate(SIM, "a")
     assert (estimate.margin is not None) == has_interval
 
 

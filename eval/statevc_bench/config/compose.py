@@ -1,15 +1,15 @@
 """From a command line to plain dictionaries, with errors that name the valid choices."""
 
-import difflib
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
 import yaml
 from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
 from hydra.errors import HydraException
@@ -17,6 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from statevc.io.errors import UserError
+from statevc.io.wording import unknown
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _IN_WHEEL, _IN_CHECKOUT = _PACKAGE / "configs", _PACKAGE.parents[1] / "configs"
@@ -29,14 +30,6 @@ LITERAL = re.compile(
 )
 
 
-def unknown(what: str, name: str, valid: Iterable[str]) -> UserError:
-    choices = sorted(valid)
-    folded = {choice.casefold(): choice for choice in choices}
-    close = difflib.get_close_matches(name.casefold(), folded, n=1)
-    guess = f" Did you mean {folded[close[0]]}?" if close else ""
-    return UserError(f"{what}.{guess} Valid: {', '.join(choices) or 'none'}")
-
-
 @contextmanager
 def _reworded() -> Iterator[None]:
     try:
@@ -47,6 +40,17 @@ def _reworded() -> Iterator[None]:
         raise UserError(str(error).strip().splitlines()[0]) from None
     except yaml.YAMLError as error:
         raise UserError(" ".join(str(error).split())) from None
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Set aside the caller's Hydra, of which a process can have only one."""
+    theirs = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        yield
+    finally:
+        GlobalHydra.instance().hydra = theirs
 
 
 def _parse(argument: str) -> Override:
@@ -72,8 +76,8 @@ def _parse(argument: str) -> Override:
         ) from None
 
 
-def jobs(arguments: Sequence[str], multirun: bool) -> list[list[str]]:
-    """Return each job's overrides: one job, or with `-m` the grid of the comma-separated values."""
+def expand(arguments: Sequence[str], multirun: bool) -> list[list[str]]:
+    """Return each run's overrides: one run, or with `-m` the grid of the comma-separated values."""
     choices = []
     for override in map(_parse, arguments):
         line = str(override.input_line)
@@ -88,7 +92,7 @@ def jobs(arguments: Sequence[str], multirun: bool) -> list[list[str]]:
             as_list = f"write {key}=[{','.join(values)}] for one run, or " * (key not in GROUPS)
             raise UserError(f"{line}: {as_list}add -m for a run each")
         choices.append([f"{key}={value}" for value in values])
-    return [list(job) for job in itertools.product(*choices)]
+    return [list(run) for run in itertools.product(*choices)]
 
 
 class Configs:
@@ -106,14 +110,18 @@ class Configs:
     def options(self, group: str) -> list[str]:
         return sorted({p.stem for folder in self._folders for p in (folder / group).glob("*.yaml")})
 
+    def default_method(self) -> str:
+        groups = yaml.safe_load((CONFIGS / "config.yaml").read_bytes())["defaults"]
+        return next(str(own["method"]) for own in groups if "method" in own)
+
     def _compose(self, name: str, overrides: Sequence[str]) -> DictConfig:
         urls = (QuotedString(f"file://{f}", Quote.single).with_quotes() for f in self._folders[1:])
         search = [f"hydra.searchpath=[{url}]" for url in urls]
-        with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        with _own_hydra(), initialize_config_dir(str(CONFIGS), version_base="1.3"):
             return compose(name, [*search, *overrides])
 
     def run(self, overrides: Sequence[str]) -> dict[str, Any]:
-        """Compose one job's config."""
+        """Compose one run's config."""
         parsed = [(line, *line.split("=", 1)) for line in overrides]
         groups = [(line, key, value) for line, key, value in parsed if key in GROUPS]
         for line, group, value in groups:
@@ -128,6 +136,9 @@ class Configs:
                     _check_key(key, defaults)
                 raise
             return _plain(config)
+
+    def as_yaml(self, overrides: Sequence[str]) -> str:
+        return OmegaConf.to_yaml(self.run(overrides))
 
     def method(self, name: str, stack: dict[str, Any]) -> dict[str, Any]:
         """Return a method's config as shipped, with the settings that it takes from the stack."""

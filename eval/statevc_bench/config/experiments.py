@@ -1,94 +1,147 @@
-"""From an experiment's layout to its systems and outputs."""
+"""From an experiment's config to its systems, and the tables and figures that show them."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import field, replace
 from functools import cache
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from statevc.io.errors import UserError
+from statevc.io.settings import checking, settings
 from statevc_bench.config.compose import Configs
-from statevc_bench.config.layout import Layout, OutputSpec, PartSpec
 from statevc_bench.config.objects import build
-from statevc_bench.config.systems import systems
+from statevc_bench.config.systems import family, given_system, systems
 from statevc_bench.corpora.base import Corpus
-from statevc_bench.systems.system import Experiment, Output, Part, Row, System
+from statevc_bench.results.layout import Output, Part, Row
+from statevc_bench.systems.system import System
+
+_TAKEN = ("scores", "summary", "ratings", "seeds", "sweep")  # by the run's other files
 
 
-class _Cast:
-    """The systems of an experiment, gathered as its parts are made."""
+@settings
+class _Config:
+    name: str
+    outputs: dict[str, dict[str, Any]]  # an Output's keys, and `added`
 
-    def __init__(self, config: Mapping[str, Any], configs: Configs, corpus: Corpus) -> None:
+
+@settings
+class _MethodRow:
+    method: str
+    label: str | None = None
+    sweep: dict[str, Any] = field(default_factory=dict)
+
+
+@settings
+class _Added:
+    """Where the method on the command line goes."""
+
+    title: str | None = None  # None: the method's name
+    sweep: dict[str, Any] = field(default_factory=dict)
+
+
+class Experiment:
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        configs: Configs,
+        corpus: Corpus,
+        overrides: Mapping[str, str],
+        given: Mapping[str, Any] | None,
+    ) -> None:
         self._config, self._corpus, self._stack = config, corpus, config["stack"]["name"]
         self._method = cache(lambda name: configs.method(name, config["stack"]))
         self._names = configs.options("method")
+        self._chosen, self._given = overrides.get("method", configs.default_method()), given
+        self._absent: defaultdict[str, dict[str, None]] = defaultdict(dict)  # labels, by reason
         self.systems: dict[str, System] = {}
-        self.left_out: dict[str, str] = {}  # the reason, by label
 
-    def rows(self, members: list[System], label: str | None = None) -> list[Row]:
+        layout: _Config = build(_Config, config["experiment"], "experiment.")
+        touched = any(key.split(".")[0] in ("method", "sweep") for key in overrides)
+        if touched and given:
+            raise UserError("evaluate takes systems, or method and sweep overrides, but not both")
+        read = [self._read(name, dict(keys)) for name, keys in layout.outputs.items()]
+        if (touched or given) and not any(added for _, added in read):
+            raise UserError(
+                f"experiment={layout.name} has fixed systems: it takes no method or sweep"
+            )
+        self.name, self.outputs, plots = layout.name, list[Output](), []
+        alone = not self.systems
+        for output, added in read:
+            parts = list(output.parts)
+            if added and (touched or given or not parts):
+                rows = self._rows(self._added(added, alone))
+                present = {row.system for row in output.rows}
+                title = family(config["method"]) if added.title is None else added.title
+                if new := [row for row in rows if row.system not in present]:
+                    parts.append(Part(new, title))
+                if output.kind == "table" and len(rows) > 1 and not given:
+                    plots = [Output("sweep", "sweep", "The sweep", [Part(rows)])]
+            if not parts:
+                raise UserError(f"experiment.outputs.{output.name}: has no system for this run")
+            self.outputs.append(replace(output, parts=parts))
+        self.outputs += plots
+        self.left_out = [f"Left out: {' and '.join(n)} ({why})." for why, n in self._absent.items()]
+
+    def _read(self, name: str, keys: dict[str, Any]) -> tuple[Output, _Added | None]:
+        """Return an output with the rows that it lists, and its place for another method."""
+        prefix = f"experiment.outputs.{name}."
+        added, listed = keys.pop("added", None), keys.pop("parts", [])
+        output: Output = build(Output, keys | {"name": name}, prefix)
+        with checking(f"{prefix}parts."):
+            asked = TypeAdapter(list[Part[_MethodRow]]).validate_python(listed)
+        if name.lower() in _TAKEN or output.kind == "sweep":
+            raise UserError(f"{prefix[:-1]}: has the name or kind of another file of the run")
+        if output.kind == "panels" and (
+            added is not None or any(len(p.rows) > 1 or len(p.rows[0].sweep) != 1 for p in asked)
+        ):
+            raise UserError(f"{prefix[:-1]}: each panel should be one row that sweeps one setting")
+        parts = [
+            Part(rows, part.title)
+            for part in asked
+            if (rows := [row for own in part.rows for row in self._listed(own)])
+        ]
+        place = None if added is None else build(_Added, added, f"{prefix}added.")
+        return replace(output, parts=parts), place
+
+    def _rows(self, members: list[System], label: str | None = None) -> list[Row]:
         for system in members:
             if self.systems.setdefault(system.name, system).method != system.method:
                 raise UserError(f"two systems are called {system.name}; set method.name")
         return [Row(system.name, label or system.label) for system in members]
 
-    def listed(self, spec: PartSpec) -> Part:
-        rows = []
-        for row in spec.rows:
-            own = self._method(row.method)
-            if own.get("needs_stack", self._stack) != self._stack:
-                self.left_out[own["label"]] = f"{own['needs_stack']} stack only"
-            elif row.method == "target" and not self._corpus.has_held_out_speech:
-                self.left_out[own["label"]] = "a list of pairs has none"
-            else:
-                members = systems(own, self._standard(row.method), row.sweep, name_changes=True)
-                rows += self.rows(members, row.label)
-        return Part(spec.title, rows)
-
-    def chosen(self, method: str, sweep: Mapping[str, Any], alone: bool) -> list[System]:
-        """The command line's method, on its own sweep and then on `sweep`."""
-        own = self._config["method"]
+    def _listed(self, row: _MethodRow) -> list[Row]:
+        own = self._method(row.method)
         if own.get("needs_stack", self._stack) != self._stack:
-            raise UserError(f"method={method} needs stack={own['needs_stack']}")
-        sweep = {**sweep, **{k: v for k, v in self._config["sweep"].items() if v is not None}}
-        return systems(own, self._standard(method), sweep, name_changes=not alone)
+            self._absent[f"{own['needs_stack']} stack only"][own["label"]] = None
+        elif row.method == "target" and not self._corpus.has_held_out_speech:
+            self._absent["a list of pairs has none"][own["label"]] = None
+        else:
+            members = systems(own, self._standard(row.method), row.sweep, name_changes=True)
+            return self._rows(members, row.label)
+        return []
+
+    def _added(self, added: _Added, alone: bool) -> list[System]:
+        """The systems given to `evaluate`; or the chosen method, on both its sweeps."""
+        if self._given:
+            if added.sweep:
+                raise UserError(f"experiment={self.name} sweeps a method: give method=... instead")
+            return [
+                given_system(name, self._usable(self._method(own)) if isinstance(own, str) else own)
+                for name, own in self._given.items()
+            ]
+        sweep = added.sweep | {k: v for k, v in self._config["sweep"].items() if v is not None}
+        own, standard = self._usable(self._config["method"]), self._standard(self._chosen)
+        return systems(own, standard, sweep, name_changes=not alone)
+
+    def _usable(self, own: dict[str, Any]) -> dict[str, Any]:
+        if own.get("needs_stack", self._stack) != self._stack:
+            raise UserError(f"method={own['name']} needs stack={own['needs_stack']}")
+        return own
 
     def _standard(self, method: str) -> dict[str, Any]:
-        """The config from which changes are counted, so that a copy can't pass for its original."""
+        """The config from which a name counts changes, so that a copy has not its original's."""
         own = self._method(method)
-        if own.get("name") not in self._names:
-            return own
-        original = self._method(own["name"])
-        return original if original["_target_"] == own["_target_"] else own | {"name": None}
-
-
-def make_experiment(
-    config: Mapping[str, Any], configs: Configs, corpus: Corpus, method: str, method_given: bool
-) -> Experiment:
-    """`method` names the chosen method's config; `method_given` says if the user touched it."""
-    layout: Layout = build(Layout, config["experiment"], "experiment.")
-    specs, cast = layout.outputs, _Cast(config, configs, corpus)
-    if method_given and not any(spec.added for spec in specs.values()):
-        raise UserError(f"experiment={layout.name} has fixed systems: it takes no method or sweep")
-    parts = {name: [cast.listed(part) for part in spec.parts] for name, spec in specs.items()}
-    alone, plots = not any(parts.values()), []
-    for name, spec in specs.items():
-        if spec.added and (method_given or not spec.parts):
-            members = cast.chosen(method, spec.added.sweep, alone)
-            rows = cast.rows(members)
-            present = {row.system for part in parts[name] for row in part.rows}
-            title = members[0].family if spec.added.title is None else spec.added.title
-            parts[name].append(Part(title, [row for row in rows if row.system not in present]))
-            if spec.kind == "table" and len(members) > 1:
-                plots = [Output("sweep", "sweep", "The sweep", [Part("", rows)])]
-    outputs = [_output(name, spec, parts[name]) for name, spec in specs.items()]
-    notes = [
-        f"Left out: {' and '.join(n for n, own in cast.left_out.items() if own == why)} ({why})."
-        for why in dict.fromkeys(cast.left_out.values())
-    ]
-    return Experiment(layout.name, list(cast.systems.values()), outputs + plots, notes)
-
-
-def _output(name: str, spec: OutputSpec, parts: list[Part]) -> Output:
-    if not (parts := [part for part in parts if part.rows]):
-        raise UserError(f"experiment.outputs.{name}: this run can have none of its systems")
-    return Output(
-        name, spec.kind, spec.caption, parts, spec.baseline, spec.rank_within_parts, spec.listeners
-    )
+        original = self._method(own["name"]) if own.get("name") in self._names else own
+        return original if original["_target_"] == own["_target_"] else own

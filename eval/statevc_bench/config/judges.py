@@ -3,15 +3,15 @@
 from dataclasses import field, replace
 from typing import Literal, get_args
 
+from statevc.compute.runtime import AnyModel
 from statevc.io.settings import settings
-from statevc_bench.config.compose import unknown
+from statevc.io.wording import unknown
 from statevc_bench.judges.ge2e import Ge2e
 from statevc_bench.judges.mos import DistillMos
 from statevc_bench.judges.pitch import Pitch
 from statevc_bench.judges.wav2vec2 import Wav2Vec2
 from statevc_bench.judges.whisper import Size, Whisper
 from statevc_bench.judges.xvector import XVector
-from statevc_bench.run.workspace import AnyModel
 from statevc_bench.scores import extra_measures as extra
 from statevc_bench.scores.measures import Measure, Similarity, Transcript
 

@@ -2,16 +2,22 @@
 
 import dataclasses
 import importlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from statevc.io.errors import UserError
 from statevc.io.settings import checking
-from statevc_bench.config.compose import unknown
+from statevc.io.wording import unknown
+from statevc_bench.store.keys import PACKAGES
 
 
 def find_class(target: str) -> Any:
     module, _, name = target.rpartition(".")
+    if module.partition(".")[0] not in PACKAGES:
+        raise UserError(
+            f"_target_={target}: is not one of the benchmark's classes, which are in "
+            f"{', '.join(PACKAGES)}. Name your own method as path/to/file.py:Class"
+        )
     try:
         found = getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError, ValueError) as error:
@@ -21,8 +27,10 @@ def find_class(target: str) -> Any:
     return found
 
 
-def build(cls: Any, values: Mapping[str, Any], prefix: str) -> Any:
-    """Return `cls(**values)`. Errors name a value as `<prefix><key>`."""
+def build(
+    cls: Any, values: Mapping[str, Any], prefix: str, spell: Callable[[str], str] = str
+) -> Any:
+    """Return `cls(**values)`. Errors name a value as `<prefix><spell(key)>`."""
     if not isinstance(values, Mapping):
         raise UserError(f"{prefix.rstrip('.')}={values}: set one of its keys, as {prefix}<key>=...")
     names = [field.name for field in dataclasses.fields(cls)]
@@ -31,7 +39,7 @@ def build(cls: Any, values: Mapping[str, Any], prefix: str) -> Any:
             raise unknown(
                 f"{prefix}{name}: no such key", prefix + name, (prefix + n for n in names)
             )
-    with checking(prefix):
+    with checking(prefix, spell):
         return cls(**values)
 
 

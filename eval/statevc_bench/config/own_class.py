@@ -1,5 +1,6 @@
 """A method that a config names as `path/to/file.py:Class`."""
 
+import dataclasses
 import inspect
 import json
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from typing import Any
 
 from statevc.io.errors import UserError
 from statevc.io.settings import checking
-from statevc_bench.config.compose import unknown
+from statevc.io.wording import unknown
 from statevc_bench.systems.dependencies import code_of, inputs_of
 from statevc_bench.systems.loading import Recipe, load_module, running
 from statevc_bench.systems.own import OwnFeatureMethod, OwnWaveformMethod
@@ -43,9 +44,11 @@ class OwnClass:
             if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
             and name != "self"
         }
+        if dataclasses.is_dataclass(cls):  # pydantic's signature may be a base class's
+            self._own = {f.name: f.default for f in dataclasses.fields(cls) if f.init}
         self.defaults = self._own if self._on_waveforms else {"strength": 1.0} | self._own
 
-    def build(self, values: Mapping[str, Any], prefix: str) -> Any:
+    def build(self, values: Mapping[str, Any], prefix: str) -> tuple[Any, dict[str, Any]]:
         for name in values:
             if name not in self.defaults:
                 raise unknown(
@@ -53,18 +56,16 @@ class OwnClass:
                 )
         resolved = self.defaults | dict(values)
         for name, value in resolved.items():
-            if value is inspect.Parameter.empty:
+            if value is inspect.Parameter.empty or value is dataclasses.MISSING:
                 raise UserError(f"{self._name} needs +method.{name}=...")
         arguments = {name: value for name, value in values.items() if name in self._own}
         with running(self._file):  # a module that it imports later may have a syntax error
             hashes = code_of(self._file), inputs_of(self._file, resolved)
         recipe = Recipe(str(self._file), self._name, json.dumps(arguments, sort_keys=True), *hashes)
         if self._on_waveforms:
-            return OwnWaveformMethod(recipe)
+            return OwnWaveformMethod(recipe), resolved
         with checking(prefix):
-            return OwnFeatureMethod(recipe, "strength" in self._own, strength=resolved["strength"])
-
-    def settings_of(self, method: Any) -> dict[str, Any]:
-        strength = {} if self._on_waveforms else {"strength": method.strength}
-        arguments: dict[str, Any] = json.loads(method.recipe.arguments)
-        return self.defaults | arguments | strength
+            method = OwnFeatureMethod(
+                recipe, "strength" in self._own, strength=resolved["strength"]
+            )
+        return method, resolved | {"strength": method.strength}

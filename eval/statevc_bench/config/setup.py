@@ -1,51 +1,23 @@
-"""One run's settings, as typed objects."""
+"""From one run's overrides to its Setup."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
-from statevc.backbones.base import Backbone
 from statevc.compute.runtime import Precision, Runtime
 from statevc.io.errors import UserError
 from statevc.io.settings import Count, Whole, settings
+from statevc.io.wording import unknown
 from statevc.weights.locate import home
-from statevc_bench.config.compose import Configs, unknown
-from statevc_bench.config.experiments import make_experiment
+from statevc_bench.config.compose import Configs
+from statevc_bench.config.experiments import Experiment
 from statevc_bench.config.judges import Judges
 from statevc_bench.config.objects import build, instantiate
 from statevc_bench.corpora.base import Corpus
 from statevc_bench.run.launch.base import Launcher
-from statevc_bench.scores.measures import Measure
-from statevc_bench.scores.metrics import Metric
-from statevc_bench.systems.system import Experiment
-
-
-@dataclass(frozen=True)
-class RunConfig:
-    experiment: Experiment
-    corpus: Corpus
-    stack: str
-    backbone: Backbone
-    measures: list[Measure]
-    launcher: Launcher
-    runtime: Runtime
-    seeds: list[int]
-    limit: int | None
-    keep: int | None  # None: all
-    compare_to: str | None
-    dry_run: bool
-    cache_dir: Path
-    output_dir: Path
-    overrides: list[str]
-    config_dir: Path | None
-    resolved: dict[str, Any]  # for run.json
-
-    @property
-    def metrics(self) -> list[Metric]:
-        return [metric for measure in self.measures for metric in measure.metrics]
+from statevc_bench.run.setup import Setup
 
 
 @settings
@@ -97,7 +69,10 @@ def _folder(key: str, value: str | None, default: Path) -> Path:
     return path
 
 
-def load_config(overrides: Sequence[str], configs: Configs) -> RunConfig:
+def load_setup(
+    overrides: Sequence[str], configs: Configs, systems: Mapping[str, Any] | None = None
+) -> Setup:
+    """`systems` are those given to `evaluate`. They take the place of `method`."""
     resolved = configs.run(overrides)
     top: _Top = build(_Top, resolved, "")
     seed = top.pairs["seed"]
@@ -107,11 +82,10 @@ def load_config(overrides: Sequence[str], configs: Configs) -> RunConfig:
     keep = build(_Audio, top.audio, "audio.").keep
     stack: _Stack = build(_Stack, top.stack, "stack.")
 
-    given = dict(line.lstrip("+").split("=", 1) for line in overrides)
-    touched = any(key.split(".")[0] in ("method", "sweep") for key in given)
     corpus: Corpus = instantiate(top.data, "data.")
-    experiment = make_experiment(resolved, configs, corpus, given.get("method", "statevc"), touched)
-    names = [system.name for system in experiment.systems]
+    given = dict(line.lstrip("+").split("=", 1) for line in overrides)
+    experiment = Experiment(resolved, configs, corpus, given, systems)
+    names = experiment.systems
     if top.compare_to and top.compare_to not in names:
         raise unknown(f"compare_to={top.compare_to}: no such system", top.compare_to, names)
 
@@ -119,15 +93,18 @@ def load_config(overrides: Sequence[str], configs: Configs) -> RunConfig:
     judges: Judges = build(
         Judges, top.judge | {"extra": extra if isinstance(extra, list) else [extra]}, "judge."
     )
-    cuts_references = any(system.reference_seconds for system in experiment.systems)
+    cuts_references = any(system.reference_seconds for system in names.values())
     launcher: Launcher = instantiate(top.launcher, "launcher.")
     # On a cluster, `cuda` is for the jobs; the login node works with whatever it has.
     device = "auto" if top.device == "cuda" and not launcher.runs_here else top.device
     runtime = Runtime(
         _folder("models_dir", top.models_dir, home() / "models"), device, top.precision
     )
-    return RunConfig(
-        experiment=experiment,
+    return Setup(
+        experiment=experiment.name,
+        systems=[*experiment.systems.values()],
+        outputs=experiment.outputs,
+        left_out=experiment.left_out,
         corpus=corpus,
         stack=stack.name,
         backbone=instantiate(stack.backbone, "stack.backbone."),

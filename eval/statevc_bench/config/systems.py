@@ -4,19 +4,19 @@ import dataclasses
 import itertools
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from statevc.io.audio import MAX_SECONDS, MIN_SECONDS
 from statevc.io.errors import UserError
 from statevc.io.settings import Positive, settings
-from statevc_baselines.interfaces import CorpusFit
-from statevc_bench.config.compose import unknown
+from statevc.io.wording import unknown
 from statevc_bench.config.objects import build, find_class
 from statevc_bench.config.own_class import OwnClass
 from statevc_bench.store.keys import PACKAGES
 from statevc_bench.systems.anchors import Existing, Resynthesis
+from statevc_bench.systems.own import live_method
 from statevc_bench.systems.system import System
 
 # Keys of a method's config that describe it. All others are its settings.
@@ -30,32 +30,22 @@ class _Reference:
     reference_seconds: Annotated[Positive, Field(ge=MIN_SECONDS, le=MAX_SECONDS)] | None = None
 
 
-class Maker(Protocol):
-    """How a method's settings become the method."""
+class _Builtin:
+    """One of this project's methods. OwnClass does the same for a user's."""
 
-    defaults: dict[str, Any]  # every setting that it takes
+    def __init__(self, cls: Any) -> None:
+        self._cls = cls
+        self.defaults = {field.name: field.default for field in dataclasses.fields(cls)}
 
-    def build(self, values: Mapping[str, Any], prefix: str) -> Any: ...
-
-    def settings_of(self, method: Any) -> dict[str, Any]: ...
-
-
-class _Shipped:
-    def __init__(self, target: str) -> None:
-        if target.partition(".")[0] not in PACKAGES:
-            raise UserError(f"_target_={target}: name your own method as path/to/file.py:Class")
-        self._cls = find_class(target)
-        self.defaults = {field.name: field.default for field in dataclasses.fields(self._cls)}
-
-    def build(self, values: Mapping[str, Any], prefix: str) -> Any:
-        return build(self._cls, values, prefix)
-
-    def settings_of(self, method: Any) -> dict[str, Any]:
-        return dataclasses.asdict(method)
+    def build(self, values: Mapping[str, Any], prefix: str) -> tuple[Any, dict[str, Any]]:
+        """Return the method, and all its settings."""
+        method = build(self._cls, values, prefix, _spelled if prefix == "sweep." else str)
+        return method, dataclasses.asdict(method)
 
 
-def _maker(target: str) -> Maker:
-    return OwnClass(target) if ".py" in target else _Shipped(target)
+def _spelled(setting: str) -> str:
+    """A setting's name in sweeps and results. Python keeps `lambda` to itself."""
+    return "lambda" if setting == "strength" else setting
 
 
 def _tidy(value: Any) -> Any:
@@ -63,94 +53,108 @@ def _tidy(value: Any) -> Any:
     return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
-def show(value: Any) -> str:
+def _show(value: Any) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def systems(
-    config: Mapping[str, Any],
-    defaults: Mapping[str, Any],
-    sweep: Mapping[str, Any],
-    name_changes: bool,
-) -> list[System]:
-    """Return a system per point of the sweep's grid, in the order given.
-
-    A name holds the swept settings; with `name_changes`, also any that differ from `defaults`.
-    """
-    maker = _maker(config["_target_"])
-    config = {**config, "name": config.get("name") or config["_target_"].rpartition(":")[2]}
-    plain = maker.build(_settings(config), "method.")  # so that a fault there is named method.<key>
-    sweepable = {"lambda" if name == "strength" else name for name in maker.defaults}
-    if not isinstance(plain, Existing | Resynthesis):
-        sweepable.add("reference_seconds")
-    axes = {}
-    for key, values in sweep.items():
-        if values is None:
-            continue
-        if key not in sweepable:
-            raise unknown(f"sweep.{key} doesn't apply to {config['name']}", key, sweepable)
-        if values == []:
-            raise UserError(f"sweep.{key}=[]: give at least one value")
-        axes[key] = values if isinstance(values, list) else [values]
-    grid = list(itertools.islice(itertools.product(*axes.values()), MAX_GRID + 1))
-    if len(grid) > MAX_GRID:
-        raise UserError(f"the sweep has more than the limit of {MAX_GRID} settings")
-    made = (
-        _system(maker, config, defaults, dict(zip(axes, point, strict=True)), name_changes)
-        for point in grid
-    )
-    return list({system.name: system for system in made}.values())
 
 
 def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
     return {key: _tidy(value) for key, value in config.items() if key not in ABOUT}
 
 
-def _system(
-    maker: Maker,
-    config: Mapping[str, Any],
-    defaults: Mapping[str, Any],
-    point: dict[str, Any],
-    name_changes: bool,
-) -> System:
-    values = {"strength" if key == "lambda" else key: _tidy(v) for key, v in point.items()}
-    cut = {"reference_seconds": values.pop("reference_seconds", None)}
-    seconds = build(_Reference, cut, "sweep.").reference_seconds
-    try:
-        method = maker.build(_settings(config) | values, "sweep.")
-    except UserError as error:
-        raise UserError(str(error).replace("sweep.strength", "sweep.lambda")) from None
+def _changes(values: Mapping[str, Any], standard: Mapping[str, Any]) -> dict[str, Any]:
+    return {_spelled(k): v for k, v in values.items() if v != standard.get(k) and k != "path"}
 
-    def public(own: Mapping[str, Any]) -> dict[str, Any]:
-        return {"lambda" if key == "strength" else key: value for key, value in own.items()}
 
-    resolved = public(maker.settings_of(method)) | {"reference_seconds": seconds}
-    standard = maker.defaults | _settings(defaults)
-    changed = {
-        key: value
-        for key, value in resolved.items()
-        if value != public(standard).get(key) and key != "path"
-    }
-    swept = {key: resolved[key] for key in point}
-    family, shown = str(config["name"]), swept | changed
-    details = ", ".join(f"{_SYMBOLS.get(key, key)} = {show(v)}" for key, v in shown.items())
-    return System(
-        name=_name(family, shown if name_changes else swept),
-        family=family,
-        label=str(config.get("label") or family) + (f" ({details})" if details else ""),
-        variant=_name(str(defaults.get("name") or "own_" + family), dict(sorted(changed.items()))),
-        settings={key: value for key, value in resolved.items() if value is not None},
-        swept=swept,
-        anchor=bool(config.get("anchor")),
-        reading=config.get("reading") or "",
-        fitted=isinstance(method, CorpusFit),
-        method=method,
-        reference_seconds=seconds,
+def family(config: Mapping[str, Any]) -> str:
+    """How the names of a config's systems begin."""
+    return str(config.get("name") or re.split("[:.]", config["_target_"])[-1])
+
+
+def given_system(name: str, method: Any) -> System:
+    """One of `evaluate`'s systems, from a method's config or from an object."""
+    if not isinstance(name, str) or name != _name(name, {}):
+        raise UserError(f"{name!r}: a system's name should be a line of text")
+    cls = type(method)
+    if cls.__module__.partition(".")[0] in PACKAGES and _is_plain(method):
+        method = {"_target_": f"{cls.__module__}.{cls.__name__}", **dataclasses.asdict(method)}
+    if not isinstance(method, dict):
+        return System(name, name, method=live_method(name, method))
+    (system,) = systems(method, method, {}, name_changes=False)
+    return dataclasses.replace(system, name=name, label=name)
+
+
+def _is_plain(method: Any) -> bool:
+    """Whether a config could hold its settings, as it can't USCF's matrix."""
+    return dataclasses.is_dataclass(method) and all(
+        isinstance(getattr(method, field.name), str | int | float)
+        for field in dataclasses.fields(method)
     )
 
 
-def _name(family: str, values: Mapping[str, Any]) -> str:
-    name = "_".join([family, *(f"{key}={show(value)}" for key, value in values.items())])
+def systems(
+    config: Mapping[str, Any],
+    standard: Mapping[str, Any],
+    sweep: Mapping[str, Any],
+    name_changes: bool,
+) -> list[System]:
+    """Return a system per point of the sweep's grid, in the order given.
+
+    A name holds the swept settings; with `name_changes`, also any that differ from `standard`.
+    """
+    target = config["_target_"]
+    maker = OwnClass(target) if ".py" in target else _Builtin(find_class(target))
+    plain, _ = maker.build(_settings(config), "method.")  # so that a fault is named method.<key>
+    sweepable = {_spelled(setting): setting for setting in maker.defaults}
+    if not isinstance(plain, Existing | Resynthesis):
+        sweepable["reference_seconds"] = "reference_seconds"
+    made = {}
+    for point in _grid(sweep, sweepable, family(config)):
+        swept = [*map(_spelled, point)]
+        cut = build(
+            _Reference, {"reference_seconds": point.pop("reference_seconds", None)}, "sweep."
+        )
+        method, values = maker.build(_settings(config) | point, "sweep.")
+        values |= dataclasses.asdict(cut)
+        spelled = {_spelled(setting): value for setting, value in values.items()}
+        on_grid = {key: spelled[key] for key in swept}
+        shown = on_grid | _changes(values, maker.defaults | _settings(standard))
+        details = ", ".join(f"{_SYMBOLS.get(key, key)} = {_show(v)}" for key, v in shown.items())
+        name, builtin = (
+            _name(family(config), shown if name_changes else on_grid),
+            isinstance(maker, _Builtin),
+        )
+        made[name] = System(
+            name=name,
+            label=str(config.get("label") or family(config)) + (f" ({details})" if details else ""),
+            builtin=type(method).__name__ if builtin else "",
+            changes=_changes(values, maker.defaults) if builtin else {},
+            settings={key: value for key, value in spelled.items() if value is not None},
+            swept=on_grid,
+            anchor=bool(config.get("anchor")),
+            reading=config.get("reading") or "",
+            method=method,
+        )
+    return list(made.values())
+
+
+def _grid(sweep: Mapping[str, Any], sweepable: dict[str, str], method: str) -> list[dict[str, Any]]:
+    axes = {}
+    for key, values in sweep.items():
+        if values is None:
+            continue
+        if key not in sweepable:
+            raise unknown(f"sweep.{key} doesn't apply to {method}", key, sweepable)
+        if values == []:
+            raise UserError(f"sweep.{key}=[]: give at least one value")
+        axes[sweepable[key]] = [*map(_tidy, values if isinstance(values, list) else [values])]
+    grid = list(itertools.islice(itertools.product(*axes.values()), MAX_GRID + 1))
+    if len(grid) > MAX_GRID:
+        raise UserError(f"the sweep has more than the limit of {MAX_GRID} settings")
+    return [dict(zip(axes, point, strict=True)) for point in grid]
+
+
+def _name(method: str, values: Mapping[str, Any]) -> str:
+    name = "_".join([method, *(f"{key}={_show(value)}" for key, value in values.items())])
     if not name.strip(". "):
-        raise UserError(f"method.name={family}: should be a name")
+        raise UserError(f"method.name={method}: should be a name")
     return re.sub(r"[\x00-\x1f]", " ", name)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from statevc.io.errors import UserError, command
-from statevc_bench.run.sizes import counted
+from statevc.io.wording import counted
 
 EXTRA = ("flask", "pyloudnorm", "waitress")
 PORT = 8000
@@ -166,10 +166,10 @@ def _report(args: argparse.Namespace) -> None:
     from statevc_bench.listening.study import Study
     from statevc_bench.report.build import write_report
     from statevc_bench.results.ratings import add_ratings
-    from statevc_bench.results.saved import Results
+    from statevc_bench.results.run import Run
 
     study = Study(args.test)
-    results = Results.load(args.run or Path(study.about["run"]))
+    results = Run.load(args.run or Path(study.about["run"]))
     if results.record["id"] != study.about["run_id"]:
         raise UserError(
             f"{results.folder}: is not the run that this test was made from; give --run"
@@ -183,8 +183,8 @@ def _report(args: argparse.Namespace) -> None:
 def _import(args: argparse.Namespace) -> None:
     from statevc_bench.report.build import write_report
     from statevc_bench.results.ratings import add_ratings, read_ratings
-    from statevc_bench.results.saved import Results
+    from statevc_bench.results.run import Run
 
-    results = Results.load(args.run)
+    results = Run.load(args.run)
     add_ratings(results, read_ratings(args.file, results, args.study), args.replace)
     print(write_report(results))

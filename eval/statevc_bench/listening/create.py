@@ -12,13 +12,12 @@ import pandas as pd
 from statevc.io import audio
 from statevc.io.audio import Wave
 from statevc.io.errors import UserError
-from statevc_bench.config.compose import unknown
+from statevc.io.wording import unknown
 from statevc_bench.listening.loudness import gains
 from statevc_bench.listening.remake import Clip, remake
 from statevc_bench.listening.selection import choose_pairs
 from statevc_bench.listening.study import Stimulus, Study
-from statevc_bench.report.analysis import rows_of
-from statevc_bench.results.saved import Results, clip_path, input_path
+from statevc_bench.results.run import Run, clip_path, input_path
 
 REFERENCE = ""  # in place of a system's name: the pair's reference
 MAX_CLIPS = 5000
@@ -36,7 +35,7 @@ def create(
 ) -> Study:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise UserError(f"{folder}: already exists; a new test needs a new folder")
-    results = Results.load(run)
+    results = Run.load(run)
     systems = _systems(results, systems)
     # One pair more than the test needs, to practise on.
     pairs = choose_pairs(_candidates(results, systems), count + 1, seed)
@@ -70,18 +69,18 @@ def create(
     return Study(folder)
 
 
-def _systems(results: Results, chosen: Sequence[str]) -> list[str]:
+def _systems(results: Run, chosen: Sequence[str]) -> list[str]:
     """The systems to rate besides real speech: by default, those of the run's first table."""
     for name in chosen:
         if name not in results.systems:
             raise unknown(f"{results.folder} has no system {name}", name, results.systems)
-    names = chosen or [row.system for row in rows_of(results.outputs[0])]
+    names = chosen or [row.system for row in results.outputs[0].rows]
     if not (names := [name for name in dict.fromkeys(names) if name not in ("source", "target")]):
         raise UserError(f"{results.folder}: has only real speech, and nothing to compare with it")
     return names
 
 
-def _candidates(results: Results, systems: Sequence[str]) -> pd.DataFrame:
+def _candidates(results: Run, systems: Sequence[str]) -> pd.DataFrame:
     """The pairs that every system finished. A joined run can offer only those with audio."""
     scores = results.scores[results.scores["system"].isin(systems)]
     usable = scores["error"] == ""
@@ -96,7 +95,7 @@ def _candidates(results: Results, systems: Sequence[str]) -> pd.DataFrame:
 
 
 def _waves(
-    results: Results, pairs: pd.DataFrame, systems: Sequence[str], overrides: Sequence[str]
+    results: Run, pairs: pd.DataFrame, systems: Sequence[str], overrides: Sequence[str]
 ) -> dict[Clip, Wave]:
     waves, missing = {}, set()
     targets = all(path and Path(path).is_file() for path in pairs["target_path"])

@@ -6,14 +6,12 @@ from pathlib import Path
 
 from statevc.io.audio import Pcm
 from statevc.io.errors import UserError
-from statevc_bench.config.compose import Configs, jobs
-from statevc_bench.config.setup import load_config
+from statevc_bench.config.compose import Configs, expand
+from statevc_bench.config.setup import load_setup
 from statevc_bench.corpora.pairs import digest
-from statevc_bench.results.saved import Results
+from statevc_bench.results.run import Run
 from statevc_bench.run.launch.base import Inline
-from statevc_bench.run.runner import Benchmark
-from statevc_bench.run.workspace import Workspace
-from statevc_bench.store.segments import Store
+from statevc_bench.run.runner import Runner
 
 Clip = tuple[str, str, str]  # system, source, reference
 SIM_TOLERANCE = 0.01  # above what another device or precision moves a pair by
@@ -22,36 +20,31 @@ HINT = (
 )
 
 
-def remake(
-    results: Results, wanted: set[Clip], overrides: Sequence[str]
-) -> Iterator[tuple[Clip, Pcm]]:
+def remake(results: Run, wanted: set[Clip], overrides: Sequence[str]) -> Iterator[tuple[Clip, Pcm]]:
     """Repeat the run's command on these clips, and check that they still score as they did."""
     record = results.record
     configs = Configs(Path(record["config_dir"]) if record["config_dir"] else None)
-    (job,) = jobs([*record["overrides"], *overrides], multirun=False)
+    (given,) = expand([*record["overrides"], *overrides], multirun=False)
     try:
-        config = load_config(job, configs)
+        setup = load_setup(given, configs)
         names = {system for system, _, _ in wanted}
-        systems = [system for system in config.experiment.systems if system.name in names]
-        config = dataclasses.replace(
-            config,
-            experiment=dataclasses.replace(config.experiment, systems=systems),
-            measures=config.measures[:1],  # SIM
+        systems = [system for system in setup.systems if system.name in names]
+        setup = dataclasses.replace(
+            setup,
+            systems=systems,
+            measures=setup.measures[:1],  # SIM
             keep=None,
             launcher=Inline(),
         )
-        with Store(config.cache_dir) as store:
-            benchmark = Benchmark(config, Workspace(store, config.runtime, config.backbone))
-            benchmark.fetch()
-            pairs = config.corpus.pairs(record["pairs"]["seed"], config.cache_dir)
+        with Runner(setup) as runner:
+            runner.fetch()
+            pairs = setup.corpus.pairs(record["pairs"]["seed"], setup.cache_dir)
             if digest(pairs) != record["pairs"]["sha256_of_all"] or len(systems) != len(names):
                 raise UserError("its command now gives other pairs or systems")
             ids = {clip[1:] for clip in wanted}
-            plan, fitting = benchmark.plan(
-                [p for p in pairs if (p.source.id, p.reference.id) in ids]
-            )
+            plan, fitting = runner.plan([p for p in pairs if (p.source.id, p.reference.id) in ids])
             scored = results.scores.set_index(["system", "source", "reference"])["sim"]
-            for row in plan.rows(benchmark.work(plan, plan.unfinished(), fitting)):
+            for row in plan.rows(runner.work(plan, plan.unfinished(), fitting)):
                 clip = row["system"], row["source"], row["reference"]
                 if row["error"] or abs(row["sim"] - scored[clip]) > SIM_TOLERANCE:
                     cause = row["error"] or "it no longer gives the audio that was scored"

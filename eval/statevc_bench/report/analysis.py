@@ -1,23 +1,31 @@
 """What tables, figures and the page all ask of a run."""
 
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
 from statevc.io.errors import UserError
-from statevc_bench.results.saved import Results
-from statevc_bench.run.sizes import counted
-from statevc_bench.scores.metrics import CER, SIM, WER, Metric
-from statevc_bench.scores.statistics import ALPHA, MIN_PAIRS, MIN_SPEAKERS, Estimate, Scores, holm
-from statevc_bench.systems.system import Output, Row
-
-PAPER_METRICS = [SIM, WER, CER]
+from statevc.io.wording import counted
+from statevc_bench.results.layout import Output
+from statevc_bench.results.run import Run
+from statevc_bench.scores.metrics import PAPER_METRICS, SIM, Metric
+from statevc_bench.scores.opinions import Opinions
+from statevc_bench.scores.statistics import (
+    ALPHA,
+    MIN_PAIRS,
+    MIN_SPEAKERS,
+    Estimate,
+    holm,
+)
 
 
 class Analysis:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Run) -> None:
         self.results, self.record, self.systems = results, results.record, results.systems
-        self.scores = Scores(results.pairs, results.scores)
+        self.scores = results.estimator
+        ratings = results.ratings
+        self.opinions = None if ratings is None else Opinions(ratings)
         self.estimate = cache(self.scores.estimate)
         self.difference = cache(self.scores.difference)
         self.extra_metrics = [m for m in results.metrics if m not in PAPER_METRICS]
@@ -27,11 +35,7 @@ class Analysis:
 
     @cached_property
     def failed(self) -> dict[str, int]:
-        return {name: int(np.isnan(self.scores.column(name, "sim")).sum()) for name in self.systems}
-
-    def count(self, system: str, column: str) -> int:
-        """On how many pairs `column` is above 0."""
-        return int((self.scores.column(system, column) > 0).sum())
+        return {name: self.scores.failed(name) for name in self.systems}
 
     @cached_property
     def has_intervals(self) -> bool:
@@ -42,14 +46,15 @@ class Analysis:
         """Whether the run has every pair of its corpus, and enough of them for intervals."""
         return self.has_intervals and self.record["pairs"]["count"] == self.record["pairs"]["of"]
 
-    def by_variant(self, variant: str) -> str | None:
+    def find(self, builtin: str, changes: dict[str, Any]) -> str | None:
         """The first system that is this method with these changed settings."""
-        return next((name for name, s in self.systems.items() if s.variant == variant), None)
+        return next((name for name, s in self.systems.items() if s.is_(builtin, changes)), None)
 
     def baseline(self, output: Output) -> str | None:
-        own = [row.system for row in rows_of(output) if not self.systems[row.system].anchor]
-        preferred = [name for name in own if self.systems[name].variant == output.baseline]
-        return self.compare_to or next(iter(preferred + own), None)
+        own = [row.system for row in output.rows if not self.systems[row.system].anchor]
+        named = [name for name in own if name == output.baseline]
+        statevc = [name for name in own if self.systems[name].is_("StateVC")]
+        return self.compare_to or next(iter(named + statevc + own), None)
 
     def ranking(self, metric: Metric, names: list[str]) -> tuple[set[str], set[str]]:
         """Return the best systems and, on a full run, those that can't be told from them."""
@@ -102,12 +107,3 @@ class Analysis:
             )
         partial = "" if self.is_full else " On part of the pairs it errs on the wide side."
         return f"± is a 95% interval, from a jackknife over speakers.{partial}"
-
-
-def rows_of(output: Output) -> list[Row]:
-    """The output's rows, each system once."""
-    rows: dict[str, Row] = {}
-    for part in output.parts:
-        for row in part.rows:
-            rows.setdefault(row.system, row)
-    return list(rows.values())

@@ -76,14 +76,10 @@ def sensitivity(analysis: Analysis, baseline: str | None) -> list[Table]:
 def health(analysis: Analysis) -> Table:
     header = ["Method", "Failed", "Looping", "Clipped", "WER", "WER without loops"]
     table = Table("Failed, looping and clipped pairs", header)
-    for name, system in analysis.systems.items():
-        counts = (
-            analysis.failed[name],
-            analysis.count(name, "loops"),
-            analysis.count(name, "clipped"),
-        )
-        without = analysis.scores.estimate(WER, name, analysis.scores.column(name, "loops") == 0)
-        figures = Cell.of(analysis.estimate(WER, name), WER), Cell.of(without, WER)
+    counted = analysis.results.summary[["failed", "looping", "clipped"]].to_numpy()
+    for (name, system), counts in zip(analysis.systems.items(), counted, strict=True):
+        estimates = analysis.estimate(WER, name), analysis.scores.without_loops(name)
+        figures = [Cell.of(estimate, WER) for estimate in estimates]
         table.rows.append([Cell(system.label), *(Cell(f"{n:,}") for n in counts), *figures])
     table.notes = [
         "Looping: Whisper repeated itself; those insertions stay in the score. "

@@ -1,33 +1,31 @@
 """Writing every table, figure and page of a run from its saved results."""
 
 from statevc.io.files import replacing
-from statevc_bench.report.analysis import Analysis, rows_of
+from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.claims import claims_table
 from statevc_bench.report.page import Section, write_page
 from statevc_bench.report.paper import paper_table
-from statevc_bench.report.summary import output_frame, summary_frame
+from statevc_bench.report.summary import output_frame
 from statevc_bench.report.tables import differences_table, extra_table, scores_table
-from statevc_bench.results.saved import Results
+from statevc_bench.results.layout import Output
+from statevc_bench.results.run import Run
 from statevc_bench.results.tabular import write_table
-from statevc_bench.scores.opinions import Opinions
-from statevc_bench.systems.system import Output
 
 
-def write_report(results: Results) -> str:
+def write_report(results: Run) -> str:
     """Write into the results' folder, and return the main tables as plain text."""
     analysis, folder = Analysis(results), results.folder
-    opinions = Opinions.of(results)
-    write_table(summary_frame(analysis), folder / "summary.csv")
+    write_table(results.summary, folder / "summary.csv")
     sections, printed = [], []
     figures = _figures(results.outputs)
     for output in results.outputs:
-        main = scores_table(analysis, output, opinions if output.kind == "table" else None)
+        main = scores_table(analysis, output)
         beside, extra = paper_table(analysis, output), extra_table(analysis, output)
         tables = [t for t in (main, beside, differences_table(analysis, output), extra) if t]
         if output.kind != "sweep":  # whose rows are already in a table
             printed += [table.plain() for table in (main, beside, extra) if table]
             sections.append(Section(output.name, output.caption, tables))
-            write_table(output_frame(analysis, output, opinions), folder / f"{output.name}.csv")
+            write_table(output_frame(analysis, output), folder / f"{output.name}.csv")
             (folder / f"{output.name}.md").write_text(
                 "\n".join(t.markdown() for t in tables), "utf-8"
             )
@@ -49,7 +47,7 @@ def write_report(results: Results) -> str:
 def _figures(outputs: list[Output]) -> dict[str, tuple[str, str]]:
     """By output: the file name of its figure, and what it shows."""
     figures = {o.name: (o.name, o.caption) for o in outputs if o.kind != "table"}
-    compared = [o for o in outputs if o.kind == "table" and len(rows_of(o)) > 1]
+    compared = [o for o in outputs if o.kind == "table" and len(o.rows) > 1]
     if compared and "tradeoff" not in figures:
         figures[compared[0].name] = "tradeoff", "Similarity against word errors"
     return figures

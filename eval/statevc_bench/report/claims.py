@@ -8,56 +8,70 @@ from statevc_bench.report.table import Cell, Table, number
 from statevc_bench.scores.metrics import CER, SIM, WER, Metric
 from statevc_bench.scores.statistics import ALPHA, Estimate, holm
 
-_BLOCK, _HARD = "statevc_transform=block", "statevc_routing=hard_transform=block"
-_NONE, _DIAGONAL = "statevc_transform=none", "statevc_transform=diagonal"
-_HUNGARIAN, _INDEX = "separate_gmms", "separate_gmms_matching=index"
-_SHORT, _LONG = "statevc_reference_seconds=2", "statevc_reference_seconds=30"
-
 
 @dataclass(frozen=True)
 class Claim:
     text: str
     metric: Metric
-    weights: dict[str, float]  # by variant; the claim is that the weighted sum is above 0
+    # By system, or None for one that the run lacks. The claim is that the weighted sum is above 0.
+    weights: dict[str | None, float]
     equal: bool = False  # or else that it is within SIM_TOLERANCE of 0
 
 
-def _above(text: str, metric: Metric, larger: str, smaller: str) -> Claim:
+def _above(text: str, metric: Metric, larger: str | None, smaller: str | None) -> Claim:
     return Claim(text, metric, {larger: 1, smaller: -1})
 
 
-def _claims(labels: dict[str, str]) -> list[Claim]:
-    rivals = [variant for variant in published()["table1"] if variant != "statevc"]
+def _claims(analysis: Analysis) -> list[Claim]:
+    def variant(setting: str, value: object) -> str | None:
+        return analysis.find("StateVC", {setting: value})
+
+    statevc = analysis.find("StateVC", {})
+    none, diagonal, block = (variant("transform", own) for own in ("none", "diagonal", "block"))
+    hard = analysis.find("StateVC", {"transform": "block", "routing": "hard"})
+    hungarian, index = (analysis.find("SeparateGmms", own) for own in ({}, {"matching": "index"}))
+    one, eight = variant("k_max", 1), variant("k_max", 8)
+    short, long = variant("reference_seconds", 2), variant("reference_seconds", 30)
+    half = variant("lambda", 0.5)
+    rivals = [analysis.find(figures["builtin"], {}) for figures in published()["table1"].values()]
     lower = [
-        *((f"StateVC has a lower {{}} than {labels.get(r, r)}", r, "statevc") for r in rivals),
-        ("Shared states give a lower {} than Hungarian matching", _HUNGARIAN, _BLOCK),
-        ("Shared states give a lower {} than same-index matching", _INDEX, _BLOCK),
-        ("Soft routing gives a lower {} than hard", _HARD, _BLOCK),
+        *(
+            (analysis.systems[r].label, "StateVC has", r, statevc)
+            for r in rivals
+            if r and r != statevc
+        ),
+        ("Hungarian matching", "Shared states give", hungarian, block),
+        ("same-index matching", "Shared states give", index, block),
+        ("hard", "Soft routing gives", hard, block),
     ]
     return [
-        *(_above(text.format(m.label), m, a, b) for text, a, b in lower for m in (WER, CER)),
-        _above("StateVC has a higher SIM than MKL-VC", SIM, "statevc", "mklvc"),
+        *(
+            _above(f"{we} a lower {m.label} than {they}", m, a, b)
+            for they, we, a, b in lower
+            for m in (WER, CER)
+        ),
+        _above("StateVC has a higher SIM than MKL-VC", SIM, statevc, analysis.find("MklVC", {})),
         Claim(
             "Shared states and Hungarian matching have nearly the same SIM",
             SIM,
-            {_BLOCK: 1, _HUNGARIAN: -1},
+            {block: 1, hungarian: -1},
             equal=True,
         ),
-        _above("Hard routing gives a higher SIM than soft", SIM, _HARD, _BLOCK),
-        _above("Diagonal gives a higher WER than Mean", WER, _DIAGONAL, "statevc"),
-        _above("Block gives a higher WER than Mean", WER, _BLOCK, "statevc"),
-        _above("Diagonal gives a higher SIM than Mean", SIM, _DIAGONAL, "statevc"),
-        _above("Block gives a higher SIM than Mean", SIM, _BLOCK, "statevc"),
+        _above("Hard routing gives a higher SIM than soft", SIM, hard, block),
+        _above("Diagonal gives a higher WER than Mean", WER, diagonal, statevc),
+        _above("Block gives a higher WER than Mean", WER, block, statevc),
+        _above("Diagonal gives a higher SIM than Mean", SIM, diagonal, statevc),
+        _above("Block gives a higher SIM than Mean", SIM, block, statevc),
         Claim(
             "Mean gives most of Block's SIM gain over None",
             SIM,
-            {"statevc": 1, _NONE: -0.5, _BLOCK: -0.5},
+            {statevc: 1, none: -0.5, block: -0.5},
         ),
-        _above("SIM rises from λ = 0 to 0.5", SIM, "statevc_lambda=0.5", "statevc_lambda=0"),
-        _above("SIM rises from λ = 0.5 to 1", SIM, "statevc", "statevc_lambda=0.5"),
-        _above("SIM rises from K_max = 1 to 8", SIM, "statevc_k_max=8", "statevc_k_max=1"),
-        _above("WER rises from K_max = 1 to 8", WER, "statevc_k_max=8", "statevc_k_max=1"),
-        _above("SIM rises from a 2 s to a 30 s reference", SIM, _LONG, _SHORT),
+        _above("SIM rises from λ = 0 to 0.5", SIM, half, variant("lambda", 0)),
+        _above("SIM rises from λ = 0.5 to 1", SIM, statevc, half),
+        _above("SIM rises from K_max = 1 to 8", SIM, eight, one),
+        _above("WER rises from K_max = 1 to 8", WER, eight, one),
+        _above("SIM rises from a 2 s to a 30 s reference", SIM, long, short),
     ]
 
 
@@ -65,9 +79,8 @@ def claims_table(analysis: Analysis) -> Table | None:
     if not (analysis.is_full and on_papers_corpus(analysis)) or analysis.results.unreleased:
         return None
     tested: list[tuple[Claim, Estimate]] = []
-    for claim in _claims({system.variant: system.label for system in analysis.systems.values()}):
-        names = {analysis.by_variant(variant): w for variant, w in claim.weights.items()}
-        weights = {name: w for name, w in names.items() if name and not analysis.failed[name]}
+    for claim in _claims(analysis):
+        weights = {n: w for n, w in claim.weights.items() if n and not analysis.failed[n]}
         if len(weights) == len(claim.weights):
             tested.append((claim, analysis.scores.contrast(claim.metric, weights)))
     if not tested:

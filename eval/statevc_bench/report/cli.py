@@ -20,11 +20,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     with command():
         from statevc_bench.report.build import write_report
         from statevc_bench.results.join import join
-        from statevc_bench.results.saved import Results
+        from statevc_bench.results.run import Run
 
-        runs = [Results.load(folder) for folder in args.runs]
+        runs = [Run.load(folder) for folder in args.runs]
         if args.output:
-            text = join(runs, args.output, args.compare_to)
+            text = write_report(join(runs, args.output, args.compare_to))
         elif len(runs) > 1:
             raise UserError("give --output FOLDER for the joined runs")
         else:

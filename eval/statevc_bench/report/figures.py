@@ -17,9 +17,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from statevc_bench.report.analysis import Analysis, rows_of
+from statevc_bench.report.analysis import Analysis
+from statevc_bench.results.layout import Output, Part, Row
 from statevc_bench.scores.metrics import SIM, WER, Metric
-from statevc_bench.systems.system import Output, Part, Row
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F3C8D")
@@ -56,7 +56,7 @@ def draw(analysis: Analysis, output: Output, path: Path) -> None:
         )
         caveat = " Not comparable with the paper." * bool(analysis.caveats)
         caveat += " The weights are not the released ones." * bool(analysis.results.unreleased)
-        failed = " Some pairs failed." * any(analysis.failed[r.system] for r in rows_of(output))
+        failed = " Some pairs failed." * any(analysis.failed[r.system] for r in output.rows)
         line = f"{analysis.setting}; {intervals}.{caveat}{failed}"
         figure.supxlabel(
             textwrap.fill(line, int(figure.get_figwidth() * 16)), fontsize=7.5, color="#444444"
@@ -123,7 +123,9 @@ def _panel(analysis: Analysis, axes: Axes, rows: Sequence[Row], setting: str) ->
     ]
     half = 0.04 * (max(x) - min(x)) if numeric else 0.25
     shaded = [
-        (at - half, at + half) for at, s in zip(x, systems, strict=True) if s.variant == s.family
+        (at - half, at + half)
+        for at, s in zip(x, systems, strict=True)
+        if s.builtin and not s.changes
     ]
     if setting == "reference_seconds":
         shaded = [PROTOCOL_REFERENCE] if min(x) <= 10 and max(x) >= 5 else []
@@ -181,7 +183,7 @@ def _panels(analysis: Analysis, output: Output) -> Figure:
 
 def _sweep(analysis: Analysis, output: Output) -> Figure:
     """One setting gives a panel like Figure 2's; a grid, a line for each value of the others."""
-    rows = rows_of(output)
+    rows = output.rows
     swept = [analysis.systems[row.system].swept for row in rows]
     along, *others = [key for key in swept[0] if len({str(s[key]) for s in swept}) > 1]
     family = analysis.systems[rows[0].system].label.partition(" (")[0]
@@ -213,10 +215,10 @@ def _styles() -> Any:
 
 def _tradeoff(analysis: Analysis, output: Output) -> Figure:
     """SIM against WER: a curve for each method of a trade-off, and a point for any other system."""
-    curves: list[Part] = []
+    curves: list[Part[Row]] = []
     for part in output.parts:
         joined = output.kind == "tradeoff" and not analysis.systems[part.rows[0].system].anchor
-        curves += [part] if joined else [Part(row.label, [row]) for row in part.rows]
+        curves += [part] if joined else [Part([row], row.label) for row in part.rows]
     figure = Figure((8, max(4.8, 0.25 * len(curves))), layout="constrained")
     axes = figure.add_subplot(xlabel="WER (%), lower is better", ylabel="SIM, higher is better")
     styles, anchor_markers, lines = _styles(), itertools.cycle("osD"), []
@@ -231,7 +233,7 @@ def _tradeoff(analysis: Analysis, output: Output) -> Figure:
         axes.errorbar(*end, fmt="none", color=style["color"], alpha=0.35, linewidth=1)
         line = "-" if len(curve.rows) > 1 else "none"
         lines += axes.plot(wer, sim, linestyle=line, markersize=6, zorder=3, **style)
-    wers = np.nan_to_num(_series(analysis, WER, rows_of(output))[0])
+    wers = np.nan_to_num(_series(analysis, WER, output.rows)[0])
     if 0 < 5 * wers.min() < wers.max():
         axes.set_xscale("log", nonpositive="clip")
         axes.set_xlim(left=wers.min() / 1.6)

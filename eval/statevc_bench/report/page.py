@@ -14,7 +14,7 @@ import pandas as pd
 from statevc_bench.report import breakdowns
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.table import Table
-from statevc_bench.results.saved import clip_path, input_path
+from statevc_bench.results.run import clip_path, input_path
 
 WORST_PER_SYSTEM = 3
 MAX_PLAYED_PAIRS = 100

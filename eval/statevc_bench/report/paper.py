@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from statevc_bench.report.analysis import PAPER_METRICS, Analysis, rows_of
+from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.table import Cell, Table, number
-from statevc_bench.scores.metrics import SIM, WER
-from statevc_bench.systems.system import Output
+from statevc_bench.results.layout import Output
+from statevc_bench.scores.metrics import PAPER_METRICS, SIM, WER
+from statevc_bench.systems.system import SystemInfo
 
 PAPER_PAIRS = 7800
 SIM_TOLERANCE = 0.003
@@ -21,6 +22,12 @@ WER_TOLERANCE, WER_SHARE = 1.0, 0.15  # points, or a share of the published figu
 def published() -> dict[str, Any]:
     figures: dict[str, Any] = json.loads(Path(__file__).with_name("paper.json").read_text("utf-8"))
     return figures
+
+
+def figures_of(system: SystemInfo, table: str = "") -> dict[str, Any] | None:
+    """What the paper gives for this method with these settings, in `table` if it has that one."""
+    known = published().get(table) or published()["table1"] | published()["table2"]
+    return next((f for f in known.values() if system.is_(f["builtin"], f.get("changes"))), None)
 
 
 def on_papers_corpus(analysis: Analysis) -> bool:
@@ -35,12 +42,9 @@ def comparison(analysis: Analysis, output: Output) -> dict[str, dict[str, Any]]:
     record = analysis.record
     if record["stack"] != "paper" or analysis.results.unreleased or not on_papers_corpus(analysis):
         return {}
-    known = published().get(output.name) or published()["table1"] | published()["table2"]
     theirs = {}
-    for row in rows_of(output):
-        system = analysis.systems[row.system]
-        figures = known.get(system.variant)
-        if figures and figures.get("settings", {}).items() <= system.settings.items():
+    for row in output.rows:
+        if figures := figures_of(analysis.systems[row.system], output.name):
             theirs[row.system] = {metric.name: figures[metric.name] for metric in PAPER_METRICS}
     complete = {name: own for name, own in theirs.items() if not analysis.failed[name]}
     return {
@@ -72,7 +76,7 @@ def paper_table(analysis: Analysis, output: Output) -> Table | None:
         return None
     columns = [name for m in PAPER_METRICS for name in (m.label, "Paper", "Δ")]
     table = Table("Beside the paper", ["Method", "Reproduced", *columns], text_columns=2)
-    for row in rows_of(output):
+    for row in output.rows:
         if figures := theirs.get(row.system):
             cells = [Cell(row.label), Cell(figures["reproduced"])]
             for metric in PAPER_METRICS:

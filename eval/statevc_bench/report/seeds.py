@@ -5,19 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from statevc_bench.report.analysis import PAPER_METRICS, Analysis
-from statevc_bench.report.summary import summary_frame
+from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.table import Cell, Table, heading, number
 from statevc_bench.results.publishing import publish_files
-from statevc_bench.results.saved import Results
+from statevc_bench.results.run import Run
 from statevc_bench.results.tabular import write_table
+from statevc_bench.scores.metrics import PAPER_METRICS
 
 
-def write_spread(draws: Sequence[Results], folder: Path) -> str:
+def write_spread(draws: Sequence[Run], folder: Path) -> str:
     """Write seeds.csv, a row per system and seed, and seeds.md. Return the table as text."""
     analyses = {results.record["pairs"]["seed"]: Analysis(results) for results in draws}
     first = next(iter(analyses.values()))
-    frame = pd.concat([summary_frame(each).assign(seed=seed) for seed, each in analyses.items()])
+    frame = pd.concat([each.results.summary.assign(seed=seed) for seed, each in analyses.items()])
     header = ["Method", *(name for m in PAPER_METRICS for name in (heading(m), "SD", "Range"))]
     table = Table(f"Mean and spread over the seeds {', '.join(map(str, analyses))}", header)
     for name, system in first.systems.items():

@@ -4,21 +4,19 @@ import string
 from collections.abc import Sequence
 from dataclasses import replace
 
-from statevc_bench.report.analysis import PAPER_METRICS, Analysis, rows_of
+from statevc.io.wording import counted
+from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.table import TIE, Cell, Table, heading, number
-from statevc_bench.run.sizes import counted
-from statevc_bench.scores.metrics import Metric
-from statevc_bench.scores.opinions import MOS_METRICS, Opinions
-from statevc_bench.systems.system import Output, Row
+from statevc_bench.results.layout import Output, Row
+from statevc_bench.scores.metrics import PAPER_METRICS, Metric
+from statevc_bench.scores.opinions import MOS_METRICS
 
 
 def _figures(analysis: Analysis, output: Output, title: str, metrics: Sequence[Metric]) -> Table:
     """A row per system; the best in bold, and on a full run its ties marked."""
     table = Table(title, ["Method", *map(heading, metrics)])
     for part in output.parts:
-        rivals = [
-            row.system for row in (part.rows if output.rank_within_parts else rows_of(output))
-        ]
+        rivals = [row.system for row in (part.rows if output.rank_within_parts else output.rows)]
         if output.kind != "table":  # along a curve, λ = 0 would always have the best WER
             rivals = []
         ranks = {metric: analysis.ranking(metric, rivals) for metric in metrics}
@@ -40,12 +38,13 @@ def _figures(analysis: Analysis, output: Output, title: str, metrics: Sequence[M
             f"Bold is the best {'in each block' if output.rank_within_parts else 'system'}; "
             f"anchors are not ranked.{tie}"
         )
-    if any(analysis.failed[row.system] for row in rows_of(output)):
+    if any(analysis.failed[row.system] for row in output.rows):
         table.notes.append("A system with failed pairs is scored on the rest, and is not ranked.")
     return table
 
 
-def scores_table(analysis: Analysis, output: Output, opinions: Opinions | None) -> Table:
+def scores_table(analysis: Analysis, output: Output) -> Table:
+    opinions = analysis.opinions
     table = _figures(analysis, output, output.caption, PAPER_METRICS)
     table.notes[0] += " WER and CER are percentages."
     record, rows = analysis.record, [row for part in output.parts for row in part.rows]
@@ -97,11 +96,11 @@ def _reading(analysis: Analysis, row: Row) -> str:
 
 def differences_table(analysis: Analysis, output: Output) -> Table | None:
     baseline = analysis.baseline(output)
-    rows = [row for row in rows_of(output) if row.system != baseline]
+    rows = [row for row in output.rows if row.system != baseline]
     if baseline is None or not rows:
         return None
     label = next(
-        (r.label for r in rows_of(output) if r.system == baseline), analysis.systems[baseline].label
+        (r.label for r in output.rows if r.system == baseline), analysis.systems[baseline].label
     )
     table = Table(f"Paired differences: each system minus {label}", ["Method"])
     table.header += [f"Δ{metric.label}" for metric in PAPER_METRICS]

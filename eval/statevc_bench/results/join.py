@@ -9,17 +9,16 @@ from typing import Any
 import pandas as pd
 
 from statevc.io.errors import UserError, raise_all
-from statevc_bench.report.build import write_report
+from statevc_bench.results.layout import Output, Part, Row
 from statevc_bench.results.publishing import publishing
-from statevc_bench.results.saved import Results, clip_path, input_path, system_record
+from statevc_bench.results.run import Run, clip_path, input_path, system_record
 from statevc_bench.store import keys
-from statevc_bench.systems.system import Output, Part, Row
 
 _IDS = ["source", "reference"]
 _CONTENT = ["text", "source_seconds", "reference_seconds", "source_speaker", "reference_speaker"]
 
 
-def _facts(results: Results) -> dict[str, Any]:
+def _facts(results: Run) -> dict[str, Any]:
     record = results.record
     return {
         "protocol": record["protocol"],
@@ -31,7 +30,7 @@ def _facts(results: Results) -> dict[str, Any]:
     }
 
 
-def _check(runs: Sequence[Results], count: int) -> None:
+def _check(runs: Sequence[Run], count: int) -> None:
     problems, seen = [], dict[str, tuple[Any, Path]]()
     for run in runs:
         for name, value in _facts(run).items():
@@ -50,8 +49,8 @@ def _check(runs: Sequence[Results], count: int) -> None:
     raise_all(["these runs can't share a table:", *problems] if problems else [])
 
 
-def join(runs: Sequence[Results], folder: Path, compare_to: str | None) -> str:
-    """Write the joined run to `folder`, on the pairs that all have, and return its tables."""
+def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
+    """Save the joined run in `folder`, on the pairs that all have."""
     if any(folder.resolve() == run.folder.resolve() for run in runs):
         raise UserError(f"{folder}: is one of the runs; join them into another folder")
     shortest = min(runs, key=lambda run: len(run.pairs))  # the others start with its pairs
@@ -73,7 +72,7 @@ def join(runs: Sequence[Results], folder: Path, compare_to: str | None) -> str:
             frames[system.name], origins[system.name] = own.assign(system=system.name), (run, name)
             systems.append(system_record(system))
             rows.append(Row(system.name, system.label))
-        parts += [Part(f"Run {number}: {run.folder.resolve().name}", rows)] if rows else []
+        parts += [Part(rows, f"Run {number}: {run.folder.resolve().name}")] if rows else []
 
     notes = []
     if any(len(run.pairs) > len(pairs) for run in runs):
@@ -98,7 +97,7 @@ def join(runs: Sequence[Results], folder: Path, compare_to: str | None) -> str:
     with publishing(folder) as staging:
         scores_frame = pd.concat(frames.values(), ignore_index=True)
         columns = [c for c in runs[0].scores if all(c in run.scores for run in runs)]
-        joined = Results(staging, record, pairs, scores_frame[columns])
+        joined = Run(staging, record, pairs, scores_frame[columns])
         for source, reference in pairs[_IDS].head(record["pairs"]["kept"]).to_numpy():
             for name, (run, old) in origins.items():
                 _copy(
@@ -109,9 +108,9 @@ def join(runs: Sequence[Results], folder: Path, compare_to: str | None) -> str:
                 _copy(shortest.folder / path, staging / path)
         joined.save_tables()
         joined.keep_ratings(folder)
-        text = write_report(joined)
         joined.save_record()
-    return text
+    joined.folder = folder
+    return joined
 
 
 def _copy(source: Path, target: Path) -> None:

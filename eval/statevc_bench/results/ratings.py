@@ -9,7 +9,7 @@ from statevc.io.errors import UserError, raise_all
 from statevc.io.files import replacing
 from statevc.io.manifest import read_manifest
 from statevc_bench.results.publishing import RATINGS
-from statevc_bench.results.saved import Results
+from statevc_bench.results.run import Run
 from statevc_bench.results.tabular import read_table, unguard, write_table
 from statevc_bench.scores.opinions import LISTENER, SCALES, TEXT_COLUMNS
 
@@ -36,7 +36,7 @@ def with_attention(ratings: pd.DataFrame) -> pd.DataFrame:
     return ratings.assign(counted=(~fails).astype(int))
 
 
-def read_ratings(path: Path, results: Results, study: str) -> pd.DataFrame:
+def read_ratings(path: Path, results: Run, study: str) -> pd.DataFrame:
     """Read ratings that were collected elsewhere, and report every faulty line together."""
     systems = {s.label.casefold(): name for name, s in results.systems.items()}
     systems |= {name.casefold(): name for name in (*REAL_SPEECH, *results.systems)}
@@ -84,7 +84,7 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def add_ratings(results: Results, new: pd.DataFrame, replace: bool = False) -> None:
+def add_ratings(results: Run, new: pd.DataFrame, replace: bool = False) -> None:
     """Merge into the run's ratings. One that is already there is changed only with `replace`."""
     path = results.folder / RATINGS
     merged = pd.concat([read_table(path, TEXT_COLUMNS), new]) if path.exists() else new

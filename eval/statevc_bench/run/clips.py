@@ -1,15 +1,16 @@
-"""From systems and pairs to jobs: the distinct clips that a run has to make and judge."""
+"""From systems and pairs to the distinct clips that a run has to make and judge."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from statevc.compute.runtime import AnyModel
 from statevc.features import FeatureMethod
 from statevc_baselines.interfaces import CorpusFit, WaveformMethod
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.recordings import Recording, reference_of
 from statevc_bench.run.fitting import Fitting
-from statevc_bench.run.workspace import AnyModel, Workspace
+from statevc_bench.run.workspace import Workspace
 from statevc_bench.store import keys
 from statevc_bench.systems.anchors import Existing, Resynthesis, Unchanged
 from statevc_bench.systems.system import System
@@ -18,7 +19,7 @@ _RENDERING = Path(__file__).with_name("rendering.py")
 
 
 @dataclass(slots=True)
-class Job:
+class Clip:
     key: str  # in the store: {"audio": the hash of its samples, "clipped": how many were}
     method: FeatureMethod | CorpusFit | WaveformMethod | None  # None: the source as it is
     source: Recording
@@ -36,58 +37,58 @@ def audio_key(audio: str) -> str:
     return keys.key("audio", audio)
 
 
-def stored_verdict(workspace: Workspace, job: Job, judge: AnyModel) -> Any:
-    """What `judge` made of the job's audio, or None."""
-    clip = workspace.store.get(job.key)
-    return clip and workspace.store.get(judged_key(workspace, judge, clip["audio"]))
+def stored_verdict(workspace: Workspace, clip: Clip, judge: AnyModel) -> Any:
+    """What `judge` made of the clip's audio, or None."""
+    made = workspace.store.get(clip.key)
+    return made and workspace.store.get(judged_key(workspace, judge, made["audio"]))
 
 
-def is_finished(workspace: Workspace, job: Job) -> bool:
-    clip = workspace.store.get(job.key)
+def is_finished(workspace: Workspace, clip: Clip) -> bool:
+    made = workspace.store.get(clip.key)
     return (
-        clip is not None
-        and all(stored_verdict(workspace, job, judge) is not None for judge in job.judges)
-        and not (job.keep and workspace.store.get(audio_key(clip["audio"])) is None)
+        made is not None
+        and all(stored_verdict(workspace, clip, judge) is not None for judge in clip.judges)
+        and not (clip.keep and workspace.store.get(audio_key(made["audio"])) is None)
     )
 
 
-class Jobs:
-    """Hands out one job per distinct clip, however many systems and pairs ask for it."""
+class Clips:
+    """Hands out each distinct clip once, however many systems and pairs ask for it."""
 
     def __init__(self, workspace: Workspace, fitting: Fitting | None) -> None:
         self._workspace, self._fitting = workspace, fitting
-        self.by_key: dict[str, Job] = {}
-        self._recorded: dict[Recording, Job] = {}
+        self.by_key: dict[str, Clip] = {}
+        self._recorded: dict[Recording, Clip] = {}
         self._references: dict[tuple[str, float | None], Recording] = {}
         self._makers: dict[object, str] = {}
 
-    def recorded(self, recording: Recording, may_be_silent: bool = False) -> Job:
-        """The job of judging a recording as it is."""
+    def recorded(self, recording: Recording, may_be_silent: bool = False) -> Clip:
+        """A recording, to be judged as it is."""
         if recording not in self._recorded:
-            job = self._job(None, recording, recording, may_be_silent)
-            self._recorded[recording] = job
+            clip = self._clip(None, recording, recording, may_be_silent)
+            self._recorded[recording] = clip
         return self._recorded[recording]
 
-    def converted(self, system: System, pair: Pair) -> Job:
+    def converted(self, system: System, pair: Pair) -> Clip:
         method, source = system.method, Recording.of(pair.source)
         if isinstance(method, Existing):
             return self.recorded(Recording((method.file(pair),)), not system.anchor)
         if isinstance(method, Resynthesis) or system.strength == 0:
-            return self._job(Unchanged(strength=0), source, source)
+            return self._clip(Unchanged(strength=0), source, source)
         cut = pair.reference.id, system.reference_seconds
         if cut not in self._references:
             self._references[cut] = reference_of(pair, system.reference_seconds)
-        return self._job(method, source, self._references[cut])
+        return self._clip(method, source, self._references[cut])
 
-    def _job(
+    def _clip(
         self, method: Any, source: Recording, reference: Recording, may_be_silent: bool = False
-    ) -> Job:
+    ) -> Clip:
         digest = self._workspace.digest
         key = keys.key(
             "clip", self._maker(method), digest(source), digest(reference), may_be_silent
         )
         if key not in self.by_key:
-            self.by_key[key] = Job(key, method, source, reference, may_be_silent=may_be_silent)
+            self.by_key[key] = Clip(key, method, source, reference, may_be_silent=may_be_silent)
         return self.by_key[key]
 
     def _maker(self, method: Any) -> str:

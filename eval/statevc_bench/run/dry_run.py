@@ -3,64 +3,78 @@
 from pathlib import Path
 
 from statevc.io.audio import RATE
+from statevc.io.wording import counted, readable
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.recordings import Recording, seconds_of
 from statevc_bench.corpora.splits import archives
-from statevc_bench.run.clips import Job
+from statevc_bench.run.clips import Clip
 from statevc_bench.run.encoding import Encodings
-from statevc_bench.run.runner import Benchmark
-from statevc_bench.run.sizes import RELEASE_BYTES, counted, readable
+from statevc_bench.run.runner import Runner
 
+RELEASE_BYTES = {
+    "WavLM-Large.pt": 1_261_965_425,
+    "prematch_g_02500000.pt": 66_214_643,
+    "spkrec-xvect-voxceleb/embedding_model.ckpt": 17_000_000,
+    "freevc.pth": 473_000_000,
+    "freevc-s.pth": 490_000_000,
+    "pretrained_bak_5805000.pt": 17_090_379,
+    "whisper-base/model.safetensors": 290_403_936,
+    "whisper-tiny/model.safetensors": 151_061_672,
+    "wav2vec2-base-960h/model.safetensors": 377_607_901,
+    "test-clean.tar.gz": 346_663_984,
+    "dev-clean.tar.gz": 337_926_286,
+    "test-other.tar.gz": 328_757_843,
+}
 # Bytes in the store: per second of encoded audio, and per clip for its verdicts and counts.
 ENCODED_BYTES = {"paper": 50 * 1024 * 4, "embedded": 100 * (23 * 4 + 3 * 8)}
 CLIP_BYTES = 3500
 ROW_BYTES = 450  # in scores.csv
 
 
-def describe_run(benchmark: Benchmark, folder: Path) -> str:
-    config = benchmark.config
-    lines = [f"{config.corpus.title}, {config.stack} stack, into {folder}", "Systems:"]
-    lines += [f"  {system.name}" for system in benchmark.systems]
-    downloads = benchmark.downloads()
+def describe_run(runner: Runner, folder: Path) -> str:
+    setup = runner.setup
+    lines = [f"{setup.corpus.title}, {setup.stack} stack, into {folder}", "Systems:"]
+    lines += [f"  {system.name}" for system in runner.systems]
+    downloads = runner.downloads()
     total = sum(RELEASE_BYTES.get(release.name, 0) for release, _ in downloads)
     lines.append(f"Downloads, about {readable(total)}:" if downloads else "Downloads: none")
     for release, where in downloads:
         size = RELEASE_BYTES.get(release.name)
         lines.append(f"  {where / release.name} ({readable(size) if size else 'size unknown'})")
-    if not benchmark.has_corpus:
+    if not runner.has_corpus:
         return "\n".join([*lines, "The pairs can be counted once the corpus is downloaded."])
-    for seed in config.seeds:
-        pairs = benchmark.pairs(seed)[: config.limit]
-        conversions = len(pairs) * len(benchmark.systems)
+    for seed in setup.seeds:
+        pairs = runner.pairs(seed)[: setup.limit]
+        conversions = len(pairs) * len(runner.systems)
         lines.append(f"Seed {seed}: {counted(len(pairs), 'pair')}, {counted(conversions, 'row')}")
-        if downloads or archives(benchmark.splits):
+        if downloads or archives(runner.splits):
             lines.append("  What is stored can be told once the downloads are there.")
-            lines.append(_disk(benchmark, pairs, conversions, None))
+            lines.append(_disk(runner, pairs, conversions, None))
             continue
-        plan, _ = benchmark.plan(pairs)
-        jobs, clips = plan.unfinished(), len(plan.jobs.by_key)
+        plan, _ = runner.plan(pairs)
+        clips, needed = plan.unfinished(), len(plan.clips.by_key)
         lines.append(
-            f"  {clips:,} distinct clips: {clips - len(jobs):,} stored, {len(jobs):,} to run"
+            f"  {needed:,} distinct clips: {needed - len(clips):,} stored, {len(clips):,} to run"
         )
-        lines.append(_disk(benchmark, pairs, len(jobs), jobs))
+        lines.append(_disk(runner, pairs, len(clips), clips))
     return "\n".join(lines)
 
 
-def _disk(benchmark: Benchmark, pairs: list[Pair], clips: int, jobs: list[Job] | None) -> str:
-    config, systems = benchmark.config, len(benchmark.systems)
+def _disk(runner: Runner, pairs: list[Pair], count: int, clips: list[Clip] | None) -> str:
+    setup, systems = runner.setup, len(runner.systems)
     recordings = [Recording.of(u) for pair in pairs for u in (pair.source, pair.reference)]
-    if (split := benchmark.fit_split) and not split.archive:
+    if (split := runner.fit_split) and not split.archive:
         recordings += map(Recording.of, split.utterances())
-    kept = systems * sum(seconds_of(Recording.of(pair.source)) for pair in pairs[: config.keep])
+    kept = systems * sum(seconds_of(Recording.of(pair.source)) for pair in pairs[: setup.keep])
     to_keep = kept
-    if jobs is not None:
-        workspace = benchmark.workspace
-        converts = any(job.method is not None for job in jobs)
+    if clips is not None:
+        workspace = runner.workspace
+        converts = any(clip.method is not None for clip in clips)
         recordings = (
             Encodings(workspace).missing(workspace.backbone.encoder, recordings) if converts else []
         )
-        to_keep = sum(seconds_of(job.source) for job in jobs if job.keep)
-    encoded = sum(map(seconds_of, set(recordings))) * ENCODED_BYTES.get(config.stack, 0)
-    store = encoded + clips * CLIP_BYTES + to_keep * RATE * 2
+        to_keep = sum(seconds_of(clip.source) for clip in clips if clip.keep)
+    encoded = sum(map(seconds_of, set(recordings))) * ENCODED_BYTES.get(setup.stack, 0)
+    store = encoded + count * CLIP_BYTES + to_keep * RATE * 2
     outputs = kept * RATE * 2 + len(pairs) * systems * ROW_BYTES
     return f"  Disk: about {readable(store)} more in the store, and {readable(outputs)} of outputs"

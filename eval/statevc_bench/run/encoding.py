@@ -6,10 +6,11 @@ from typing import TypeVar
 from statevc.backbones.base import Encoded
 from statevc.compute.batching import batches
 from statevc.compute.memory import return_freed_memory
+from statevc.compute.runtime import AnyModel
 from statevc.compute.stopwatch import stage
 from statevc_bench.corpora.recordings import Recording, seconds_of
 from statevc_bench.run.progress import progress_bar
-from statevc_bench.run.workspace import AnyModel, Workspace
+from statevc_bench.run.workspace import Workspace
 from statevc_bench.store import keys
 
 In = TypeVar("In")

@@ -3,20 +3,20 @@
 from pathlib import Path
 
 from statevc.io.errors import UserError
+from statevc.io.wording import counted
 from statevc_bench.corpora.pairs import digest
 from statevc_bench.results.publishing import publish_files
-from statevc_bench.results.saved import file_name, pairs_frame
+from statevc_bench.results.run import file_name, pairs_frame
 from statevc_bench.results.tabular import write_table
-from statevc_bench.run.runner import Benchmark
-from statevc_bench.run.sizes import counted
+from statevc_bench.run.runner import Runner
 
 
-def export_pairs(benchmark: Benchmark, folder: Path) -> str:
-    config = benchmark.config
-    if len(config.seeds) > 1:
+def export_pairs(runner: Runner, folder: Path) -> str:
+    setup = runner.setup
+    if len(setup.seeds) > 1:
         raise UserError("experiment=pairs takes one pairs.seed")
-    benchmark.fetch()
-    pairs = benchmark.pairs(config.seeds[0])[: config.limit]
+    runner.fetch()
+    pairs = runner.pairs(setup.seeds[0])[: setup.limit]
     frame, converted = pairs_frame(pairs), (folder / "converted").absolute()
     manifest = frame.assign(
         source=frame["source_path"],
@@ -27,6 +27,6 @@ def export_pairs(benchmark: Benchmark, folder: Path) -> str:
         write_table(frame, staging / "pairs.tsv")
         write_table(manifest, staging / "manifest.tsv")
     return (
-        f"{folder / 'manifest.tsv'}: {counted(len(pairs), 'pair')} of {config.corpus.title}.\n"
+        f"{folder / 'manifest.tsv'}: {counted(len(pairs), 'pair')} of {setup.corpus.title}.\n"
         f"Convert each row to its `output`, then score with: method=folder method.path={converted}"
     )

@@ -16,9 +16,14 @@ from statevc_bench.corpora.splits import Split
 from statevc_bench.run.encoding import Encodings
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.store import keys
+from statevc_bench.systems.system import System
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+
+def is_fitted(system: System) -> bool:
+    return isinstance(system.method, CorpusFit)
 
 
 class Fitting:

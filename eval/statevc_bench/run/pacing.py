@@ -1,4 +1,4 @@
-"""How much work a job is, and batches that end often enough for a kill to lose little."""
+"""How much work a clip is, and batches that end often enough for a kill to lose little."""
 
 import bisect
 import itertools
@@ -9,7 +9,7 @@ from functools import cache
 
 from statevc.compute.batching import batches
 from statevc_bench.corpora.recordings import seconds_of
-from statevc_bench.run.clips import Job
+from statevc_bench.run.clips import Clip
 
 # Whisper hears 30 s whatever the clip's length, which costs about as much as vocoding 6 s.
 FIXED_COST = 6.0
@@ -23,12 +23,12 @@ def cost(seconds: float) -> float:
     return seconds + FIXED_COST
 
 
-def paced(jobs: Sequence[Job], clips: int) -> Iterator[list[Job]]:
-    """Yield batches of up to `clips` jobs; fewer, if they'd be too slow at the last one's pace."""
+def paced(clips: Sequence[Clip], most: int) -> Iterator[list[Clip]]:
+    """Yield batches of up to `most` clips; fewer, if they'd be too slow at the last one's pace."""
     seconds, allowed = cache(seconds_of), float(FIRST_COST)
-    for rest in batches(jobs, lambda job: max(seconds(job.source) / CLIP_SECONDS, 1), clips):
+    for rest in batches(clips, lambda clip: max(seconds(clip.source) / CLIP_SECONDS, 1), most):
         while rest:
-            totals = list(itertools.accumulate(cost(seconds(job.source)) for job in rest))
+            totals = list(itertools.accumulate(cost(seconds(clip.source)) for clip in rest))
             fitting = max(bisect.bisect(totals, allowed), 1)
             count = math.ceil(len(rest) / math.ceil(len(rest) / fitting))  # 8 and 8, not 15 and 1
             batch, rest, started = rest[:count], rest[count:], time.perf_counter()

@@ -1,20 +1,26 @@
-"""The plan of a run: a cell per system and pair, its jobs, and in the end its row of scores."""
+"""The plan of a run: a cell per system and pair, its clips, and in the end its row of scores."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
+from statevc.compute.runtime import AnyModel
 from statevc.io.audio import Pcm
 from statevc.io.errors import UserError, describe
 from statevc_bench.corpora.pairs import Pair, Utterance
 from statevc_bench.corpora.recordings import Recording
-from statevc_bench.run.clips import Job, Jobs, audio_key, is_finished, stored_verdict
+from statevc_bench.run.clips import Clip, Clips, audio_key, is_finished, stored_verdict
 from statevc_bench.run.fitting import Fitting
-from statevc_bench.run.workspace import AnyModel, Workspace
+from statevc_bench.run.workspace import Workspace
+from statevc_bench.scores import text
 from statevc_bench.scores.measures import Measure, Trial
+from statevc_bench.store import keys
 from statevc_bench.systems.anchors import Existing
 from statevc_bench.systems.system import System
+
+_TEXT = Path(text.__file__)
 
 
 @dataclass(slots=True)
@@ -22,7 +28,7 @@ class _Cell:
     system: System
     pair: Pair
     keep: bool
-    job: Job | None = None
+    clip: Clip | None = None
     error: str = ""
 
     @property
@@ -32,7 +38,7 @@ class _Cell:
 
     @property
     def place(self) -> str:
-        return _place(self.job.source) if self.job else ""
+        return _place(self.clip.source) if self.clip else ""
 
 
 def _place(source: Recording) -> str:
@@ -51,7 +57,7 @@ class Plan:
         fitting: Fitting | None,
     ) -> None:
         self._workspace, self._measures = workspace, measures
-        self.jobs = Jobs(workspace, fitting)
+        self.clips = Clips(workspace, fitting)
         self._cells = [_Cell(s, p, i < keep) for s in systems for i, p in enumerate(pairs)]
         for cell in self._cells:
             try:
@@ -60,27 +66,35 @@ class Plan:
                 cell.error = describe(error)
 
     def _request(self, cell: _Cell) -> None:
-        job = cell.job = self.jobs.converted(cell.system, cell.pair)
-        job.keep |= cell.keep
+        clip = cell.clip = self.clips.converted(cell.system, cell.pair)
+        clip.keep |= cell.keep
         for measure in self._measures:
-            job.judges[measure.judge] = measure.stage
-            for real in self._real_jobs(measure, cell):
+            clip.judges[measure.judge] = measure.stage
+            for real in self._real_clips(measure, cell):
                 real.judges[measure.judge] = measure.stage
 
-    def _real_jobs(self, measure: Measure, cell: _Cell) -> list[Job]:
+    def _real_clips(self, measure: Measure, cell: _Cell) -> list[Clip]:
         utterances = measure.real_speech(cell.pair, cell.spoken)
-        return [self.jobs.recorded(Recording.of(utterance)) for utterance in utterances]
+        return [self.clips.recorded(Recording.of(utterance)) for utterance in utterances]
 
-    def unfinished(self) -> list[Job]:
-        jobs = sorted(self.jobs.by_key.values(), key=lambda job: _place(job.source))
-        return [job for job in jobs if not is_finished(self._workspace, job)]
+    def _edits(self, wanted: str, heard: str) -> text.Edits:
+        """Through the store, because the normaliser imports torch."""
+        key = keys.key("edits", keys.code(_TEXT), wanted, heard)
+        if key not in self._workspace.store:
+            self._workspace.store.put(key, text.edits(wanted, heard))
+        counts: text.Edits = self._workspace.store.get(key)
+        return counts
+
+    def unfinished(self) -> list[Clip]:
+        clips = sorted(self.clips.by_key.values(), key=lambda clip: _place(clip.source))
+        return [clip for clip in clips if not is_finished(self._workspace, clip)]
 
     def rows(self, failures: dict[str, str]) -> list[dict[str, Any]]:
         """Return a row per cell from the store. A failed one has its cause and no scores."""
         store = self._workspace.store
 
         def verdict(key: str, judge: AnyModel) -> Any:
-            value = stored_verdict(self._workspace, self.jobs.by_key[key], judge)
+            value = stored_verdict(self._workspace, self.clips.by_key[key], judge)
             if value is None:
                 raise UserError(failures.get(key, "its result is missing from the store"))
             return value
@@ -88,14 +102,14 @@ class Plan:
         real_verdict = lru_cache(maxsize=4096)(verdict)
 
         def scores(cell: _Cell) -> dict[str, Any]:
-            if cell.error or cell.job is None:
+            if cell.error or cell.clip is None:
                 raise UserError(cell.error)
             columns: dict[str, Any] = {}
             for measure in self._measures:
-                value = verdict(cell.job.key, measure.judge)
-                real = [real_verdict(j.key, measure.judge) for j in self._real_jobs(measure, cell)]
-                columns |= measure.columns(Trial(cell.pair, cell.spoken, value, real), store)
-            return columns | {"clipped": store.get(cell.job.key)["clipped"], "error": ""}
+                value = verdict(cell.clip.key, measure.judge)
+                real = [real_verdict(j.key, measure.judge) for j in self._real_clips(measure, cell)]
+                columns |= measure.columns(Trial(cell.pair, cell.spoken, value, real, self._edits))
+            return columns | {"clipped": store.get(cell.clip.key)["clipped"], "error": ""}
 
         rows: list[dict[str, Any]] = [
             {"system": c.system.name, "source": c.pair.source.id, "reference": c.pair.reference.id}
@@ -113,6 +127,6 @@ class Plan:
     def kept_audio(self) -> Iterator[tuple[System, Pair, Pcm]]:
         store = self._workspace.store
         for cell in self._cells:
-            clip = cell.keep and cell.job and store.get(cell.job.key)
-            if clip and (kept := store.get(audio_key(clip["audio"]))):
+            made = cell.keep and cell.clip and store.get(cell.clip.key)
+            if made and (kept := store.get(audio_key(made["audio"]))):
                 yield cell.system, cell.pair, kept["pcm"]

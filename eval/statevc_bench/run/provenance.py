@@ -1,14 +1,89 @@
-"""What run.json says about the code and the machine."""
+"""What run.json says about a run: what was asked, and with what code and machine."""
 
-import os
+import dataclasses
+import datetime
 import platform
 import subprocess
-import sys
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
-from statevc.compute.runtime import Runtime
+from statevc.compute.stopwatch import Stopwatch
+from statevc.io.files import sha256
+from statevc_bench.corpora.pairs import Pair, digest
+from statevc_bench.results.formats import FORMAT
+from statevc_bench.results.run import PROTOCOL, Run, system_record
+from statevc_bench.run.fitting import Fitting, is_fitted
+from statevc_bench.run.setup import Setup
+from statevc_bench.run.workspace import Workspace
 from statevc_bench.store import keys
+
+STAGES = ("load", "encode", "convert", "vocode", "asr", "speaker")
+
+
+def describe_setup(setup: Setup, fitting: Fitting | None) -> dict[str, Any]:
+    """What was asked for."""
+    return {
+        "format": FORMAT,
+        "protocol": PROTOCOL,
+        "experiment": setup.experiment,
+        "stack": setup.stack,
+        "corpus": setup.corpus.title,
+        "left_out": setup.left_out,
+        "compare_to": setup.compare_to,
+        "overrides": setup.overrides,
+        "config_dir": setup.config_dir,
+        "config": setup.resolved,
+        "metrics": [dataclasses.asdict(metric) for metric in setup.metrics],
+        "systems": [
+            system_record(s) | {"fit": fitting.describe() if fitting and is_fitted(s) else None}
+            for s in setup.systems
+        ],
+        "outputs": [dataclasses.asdict(output) for output in setup.outputs],
+    }
+
+
+def describe_pairs(setup: Setup, every_pair: Sequence[Pair], seed: int) -> dict[str, Any]:
+    pairs = every_pair[: setup.limit]
+    return {
+        "count": len(pairs),
+        "of": len(every_pair),
+        "seed": seed,
+        "sha256": digest(pairs),
+        "sha256_of_all": digest(every_pair),
+        "without_text": sum(pair.source.text is None for pair in pairs),
+        "kept": len(pairs[: setup.keep]),
+    }
+
+
+def describe_work(setup: Setup, workspace: Workspace, needed: int, computed: int) -> dict[str, Any]:
+    """With what, and where, it was done. `needed` and `computed` count clips."""
+
+    def judge(model: Any) -> dict[str, Any]:
+        hashes = [workspace.weights(weights)["sha256"] for weights in model.weights]
+        return {"judge": type(model).__name__, **dataclasses.asdict(model), "weights": hashes}
+
+    return {
+        "finished": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "judges": {metric.name: judge(m.judge) for m in setup.measures for metric in m.metrics},
+        "clips": {"needed": needed, "computed": computed},
+        "commit": commit(),
+        "versions": versions(),
+        "hardware": workspace.worker_hardware or setup.runtime.hardware(computed > 0),
+    }
+
+
+def identify(results: Run) -> str:
+    """The same for two runs with the same saved tables. Listeners' ratings belong to an id."""
+    return keys.key(
+        [sha256(results.folder / name) for name in ("scores.csv", "pairs.tsv")],
+        [str(results.record[key]) for key in ("pairs", "weights", "systems", "outputs")],
+    )
+
+
+def seconds_so_far(watch: Stopwatch) -> dict[str, float]:
+    watch.settle()
+    seconds = dict.fromkeys(STAGES, 0.0) | watch.seconds | {"total": watch.total}
+    return {name: round(value, 3) for name, value in seconds.items()}
 
 
 def commit() -> str | None:
@@ -28,20 +103,3 @@ def versions() -> dict[str, str]:
     names = sorted({"statevc-bench", "hydra-core", "pandas", *keys.LIBRARIES.values()})
     found = {name: version for name in names if (version := keys.version(name))}
     return {"python": platform.python_version(), **found}
-
-
-def hardware(runtime: Runtime, computed: bool) -> dict[str, Any]:
-    """Describe this machine; its device only if the run used it, which spares importing torch."""
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    result = {
-        "system": f"{platform.system()} {platform.machine()}",
-        "cpu": names[0] if names else platform.processor(),
-        "cores": os.cpu_count(),
-    }
-    if computed:
-        result["device"] = runtime.device.type
-        if runtime.device.type == "cuda":
-            result["gpu"] = sys.modules["torch"].cuda.get_device_name(runtime.device)
-    return result

@@ -1,5 +1,6 @@
-"""One run, from its config to its files."""
+"""One run, from its setup to its files."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,48 +11,60 @@ from statevc.io.errors import UserError, describe
 from statevc.weights.download import Release
 from statevc.weights.locate import Weights, warn_of_unreleased
 from statevc_baselines.interfaces import CorpusFit
-from statevc_bench.config.setup import RunConfig
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.corpora.splits import Split, archives, fetch_splits
 from statevc_bench.report.build import write_report
 from statevc_bench.results.publishing import publishing
-from statevc_bench.results.saved import Results, clip_path, input_path, pairs_frame, scores_frame
-from statevc_bench.run.clips import Job, parts_of
-from statevc_bench.run.fitting import Fitting
+from statevc_bench.results.run import Run, clip_path, input_path, pairs_frame, scores_frame
+from statevc_bench.run.clips import Clip, parts_of
+from statevc_bench.run.fitting import Fitting, is_fitted
 from statevc_bench.run.pipeline import Failures, in_work_order
 from statevc_bench.run.plan import Plan
-from statevc_bench.run.record import (
-    describe_config,
+from statevc_bench.run.provenance import (
     describe_pairs,
+    describe_setup,
     describe_work,
     identify,
     seconds_so_far,
 )
+from statevc_bench.run.setup import Setup
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.store import keys
+from statevc_bench.store.segments import Store
 from statevc_bench.systems.anchors import Existing
 
+log = logging.getLogger("statevc")
+MAX_CAUSES_SHOWN = 5
 MAX_ROWS = 2_000_000
 
 
-class Benchmark:
-    def __init__(self, config: RunConfig, workspace: Workspace) -> None:
-        self.config, self.workspace = config, workspace
-        self.systems = config.experiment.systems
-        corpus, cache_dir = config.corpus, config.cache_dir
-        fitted = any(system.fitted for system in self.systems)
+class Runner:
+    """Use it as a context manager, which saves the store when it ends."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.systems = setup, setup.systems
+        store = Store(setup.cache_dir, read_only=setup.dry_run)
+        self.workspace = workspace = Workspace(store, setup.runtime, setup.backbone)
+        corpus, cache_dir = setup.corpus, setup.cache_dir
+        fitted = any(map(is_fitted, self.systems))
         self.fit_split = corpus.fitting_split(cache_dir) if fitted else None
         self.splits: list[Split] = [*corpus.splits(cache_dir), *filter(None, [self.fit_split])]
         parts = [part for system in self.systems for part in parts_of(system.method, workspace)]
-        parts += [measure.judge for measure in config.measures if self.systems]
+        parts += [measure.judge for measure in setup.measures if self.systems]
         self.weights: list[Weights] = list(
             dict.fromkeys(w for part in parts if isinstance(part, Model) for w in part.weights)
         )
 
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.workspace.store.close()
+
     def downloads(self) -> list[tuple[Release, Path]]:
         """The files that this run needs and doesn't have, each with its folder."""
-        wanted = [weights.locate(self.config.runtime.models_dir) for weights in self.weights]
+        wanted = [weights.locate(self.setup.runtime.models_dir) for weights in self.weights]
         wanted += archives(self.splits)
         return [
             (release, folder) for release, folder in wanted if not (folder / release.name).is_file()
@@ -63,8 +76,8 @@ class Benchmark:
 
     def pairs(self, seed: int) -> list[Pair]:
         """Return all pairs of the corpus, once the run's share of them has been checked."""
-        every_pair = self.config.corpus.pairs(seed, self.config.cache_dir)
-        pairs = every_pair[: self.config.limit]
+        every_pair = self.setup.corpus.pairs(seed, self.setup.cache_dir)
+        pairs = every_pair[: self.setup.limit]
         if len(pairs) * len(self.systems) > MAX_ROWS:
             raise UserError(
                 f"{len(self.systems)} systems on {len(pairs):,} pairs exceed the limit of "
@@ -77,38 +90,38 @@ class Benchmark:
 
     @property
     def has_corpus(self) -> bool:
-        return not archives(self.config.corpus.splits(self.config.cache_dir))
+        return not archives(self.setup.corpus.splits(self.setup.cache_dir))
 
     def plan(self, pairs: Sequence[Pair]) -> tuple[Plan, Fitting | None]:
-        config = self.config
+        setup = self.setup
         fitting = Fitting(self.fit_split, self.workspace) if self.fit_split else None
-        keep = len(pairs) if config.keep is None else config.keep
-        return Plan(self.workspace, self.systems, pairs, config.measures, keep, fitting), fitting
+        keep = len(pairs) if setup.keep is None else setup.keep
+        return Plan(self.workspace, self.systems, pairs, setup.measures, keep, fitting), fitting
 
-    def run(self, seed: int, output_dir: Path, watch: Stopwatch) -> tuple[Results, str]:
+    def run(self, seed: int, output_dir: Path, watch: Stopwatch) -> tuple[Run, str]:
         """Do what the store lacks and write the outputs. Return them, and their tables as text."""
-        config = self.config
+        setup = self.setup
         if not self.has_corpus:
             self.fetch()
         every_pair = self.pairs(seed)  # so that a fault in the user's files waits for no download
         output_dir.mkdir(parents=True, exist_ok=True)  # fails now rather than after the work
         self.fetch()
-        pairs = every_pair[: config.limit]
+        pairs = every_pair[: setup.limit]
         with stage("load"):
             weights = [self.workspace.weights(each) for each in self.weights]
         warn_of_unreleased(weights)
         plan, fitting = self.plan(pairs)
-        jobs = plan.unfinished()
-        scores = scores_frame(plan.rows(self.work(plan, jobs, fitting)), config.metrics)
+        clips = plan.unfinished()
+        scores = scores_frame(plan.rows(self.work(plan, clips, fitting)), setup.metrics)
         self.workspace.store.flush()
 
-        record = describe_config(config, fitting)
-        record |= {"pairs": describe_pairs(config, every_pair, seed), "weights": weights}
-        record |= describe_work(config, self.workspace, len(plan.jobs.by_key), len(jobs))
+        record = describe_setup(setup, fitting)
+        record |= {"pairs": describe_pairs(setup, every_pair, seed), "weights": weights}
+        record |= describe_work(setup, self.workspace, len(plan.clips.by_key), len(clips))
         with publishing(output_dir) as staging:
-            results = Results(staging, record, pairs_frame(pairs), scores)
+            results = Run(staging, record, pairs_frame(pairs), scores)
             results.save_tables()
-            self._save_audio(plan, pairs[: config.keep], results)
+            self._save_audio(plan, pairs[: setup.keep], results)
             record["id"] = identify(results)
             results.keep_ratings(output_dir)
             record["seconds"] = seconds_so_far(watch)  # for the page
@@ -116,30 +129,31 @@ class Benchmark:
             record["seconds"] = seconds_so_far(watch)
             results.save_record()
         results.folder = output_dir
+        _log_failures(results)
         return results, text
 
-    def work(self, plan: Plan, jobs: list[Job], fitting: Fitting | None) -> Failures:
-        """Fit what needs fitting, then hand the plan's unfinished jobs to the launcher."""
+    def work(self, plan: Plan, clips: list[Clip], fitting: Fitting | None) -> Failures:
+        """Fit what needs fitting, then hand the plan's unfinished clips to the launcher."""
         failures: Failures = {}
-        recipes = dict.fromkeys(job.method for job in jobs if isinstance(job.method, CorpusFit))
+        recipes = dict.fromkeys(clip.method for clip in clips if isinstance(clip.method, CorpusFit))
         for recipe in recipes:
-            own = [job for job in jobs if job.method == recipe]
+            own = [clip for clip in clips if clip.method == recipe]
             try:
                 assert fitting
                 method = fitting.method(recipe)
             except OSError:
                 raise
             except Exception as error:
-                failures |= {job.key: f"the fit failed: {describe(error)}" for job in own}
+                failures |= {clip.key: f"the fit failed: {describe(error)}" for clip in own}
                 continue
-            for job in own:
-                job.method = method
-        if ready := [job for job in jobs if job.key not in failures]:
-            run = keys.key(sorted(plan.jobs.by_key))
-            failures |= self.config.launcher.run(in_work_order(ready), self.workspace, run)
+            for clip in own:
+                clip.method = method
+        if ready := [clip for clip in clips if clip.key not in failures]:
+            run = keys.key(sorted(plan.clips.by_key))
+            failures |= self.setup.launcher.run(in_work_order(ready), self.workspace, run)
         return failures
 
-    def _save_audio(self, plan: Plan, kept: Sequence[Pair], results: Results) -> None:
+    def _save_audio(self, plan: Plan, kept: Sequence[Pair], results: Run) -> None:
         comment = "Made with weights that are not the released ones." if results.unreleased else ""
         for system, pair, pcm in plan.kept_audio():
             path = clip_path(system.name, pair.source.id, pair.reference.id)
@@ -150,3 +164,15 @@ class Benchmark:
             except UserError:
                 continue  # its pairs have failed, with this cause
             audio.write(results.folder / input_path(utterance.id), pcm)
+
+
+def _log_failures(run: Run) -> None:
+    failed = run.scores[run.scores["error"] != ""]
+    if len(failed):
+        lines = [
+            f"  {row.system}, {row.source} → {row.reference}: {row.error}"
+            for row in failed.drop_duplicates("error").head(MAX_CAUSES_SHOWN).itertuples()
+        ]
+        count = f"{len(failed)} of {len(run.scores)}"
+        heading = f"error: {count} conversions failed. scores.csv has them all; among them:"
+        log.error("\n".join([heading, *lines]))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from statevc.backbones.base import Backbone
-from statevc.compute.runtime import Model, Runtime
+from statevc.compute.runtime import AnyModel, Model, Runtime
 from statevc.compute.stopwatch import stage
 from statevc.io import audio
 from statevc.io.audio import Wave
@@ -19,8 +19,6 @@ from statevc_bench.corpora import recordings
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.store import keys
 from statevc_bench.store.segments import Store
-
-AnyModel = Model[Any, Any]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +55,7 @@ class Workspace:
             is_model = isinstance(part, Model)
             self._identities[part] = keys.key(
                 type(part).__qualname__,
-                dataclasses.asdict(part),
+                keys.settings(part),
                 keys.code(Path(inspect.getfile(type(part)))),
                 [self.weights(weights)["sha256"] for weights in part.weights] if is_model else [],
                 is_model and part.follows_precision and self.runtime.precision,

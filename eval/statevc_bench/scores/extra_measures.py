@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from statevc.compute.runtime import AnyModel
 from statevc_bench.corpora.pairs import Pair, Utterance
-from statevc_bench.run.workspace import AnyModel
 from statevc_bench.scores.measures import Measure, Similarity, Trial, cosine
 from statevc_bench.scores.metrics import Metric
-from statevc_bench.store.segments import Store
 
 MIN_VOICED_FRAMES = 10
 MAX_LENGTH_MISMATCH = 10  # frames; a clip that differs by more isn't aligned with its source
@@ -54,7 +53,7 @@ class EqualErrorRate(Measure):
             return []
         return [pair.real_target, *(u for u in pair.held_out if u != pair.real_target)]
 
-    def columns(self, trial: Trial, store: Store) -> dict[str, Any]:
+    def columns(self, trial: Trial) -> dict[str, Any]:
         if not trial.real:
             return {}
         genuine, *enrolled = trial.real
@@ -76,7 +75,7 @@ class PitchCorrelation(Measure):
     def real_speech(self, pair: Pair, spoken: Utterance) -> list[Utterance]:
         return [pair.source] if spoken == pair.source else []
 
-    def columns(self, trial: Trial, store: Store) -> dict[str, Any]:
+    def columns(self, trial: Trial) -> dict[str, Any]:
         if not trial.real:
             return {}
         clip, source = trial.verdict["f0"], trial.real[0]["f0"]
@@ -100,5 +99,5 @@ class PredictedMos(Measure):
         )
         return [_mean("predicted_mos", "Predicted MOS", True, 2, meaning)]
 
-    def columns(self, trial: Trial, store: Store) -> dict[str, Any]:
+    def columns(self, trial: Trial) -> dict[str, Any]:
         return {"predicted_mos": trial.verdict}

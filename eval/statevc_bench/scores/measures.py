@@ -3,19 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from statevc.backbones.base import Encoded
+from statevc.compute.runtime import AnyModel
 from statevc.io.errors import UserError
 from statevc_bench.corpora.pairs import Pair, Utterance
-from statevc_bench.run.workspace import AnyModel
 from statevc_bench.scores import text
 from statevc_bench.scores.metrics import CER, SIM, WER, Metric
-from statevc_bench.store import keys
-from statevc_bench.store.segments import Store
 
 
 @dataclass(frozen=True)
@@ -26,6 +23,7 @@ class Trial:
     spoken: Utterance  # whose words the clip should say
     verdict: Any
     real: Sequence[Any]  # the judge's verdicts on `Measure.real_speech`, in its order
+    edits: Callable[[str, str], text.Edits]
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Measure(ABC):
         return []
 
     @abstractmethod
-    def columns(self, trial: Trial, store: Store) -> dict[str, Any]: ...
+    def columns(self, trial: Trial) -> dict[str, Any]: ...
 
 
 def cosine(a: Encoded, b: Encoded) -> float:
@@ -68,7 +66,7 @@ class Similarity(Measure):
     def real_speech(self, pair: Pair, spoken: Utterance) -> list[Utterance]:
         return self.to(pair, spoken)
 
-    def columns(self, trial: Trial, store: Store) -> dict[str, Any]:
+    def columns(self, trial: Trial) -> dict[str, Any]:
         cosines = [cosine(trial.verdict, real) for real in trial.real]
         return {self.metric.name: sum(cosines) / len(cosines) if cosines else None}
 
@@ -94,22 +92,19 @@ class Transcript(Measure):
     def real_speech(self, pair: Pair, spoken: Utterance) -> list[Utterance]:
         return [spoken] if spoken.text is None else []
 
-    def columns(self, trial: Trial, store: Store) -> dict[str, Any]:
+    def columns(self, trial: Trial) -> dict[str, Any]:
         wanted = trial.real[0] if trial.spoken.text is None else trial.spoken.text
-        key = keys.key("edits", keys.code(_TEXT), wanted, trial.verdict)
-        if (counts := store.get(key)) is None:
-            counts = text.edits(wanted, trial.verdict)
-            store.put(key, counts)
-        columns = {
-            "wer": 100 * counts["word_errors"] / counts["words"] if counts["words"] else None,
-            "cer": 100 * counts["char_errors"] / counts["chars"] if counts["chars"] else None,
-            "hypothesis": trial.verdict,
-            "loops": int(text.loops(trial.verdict) and not text.loops(wanted)),
-            **counts,
-        }
+        columns = word_columns(wanted, trial.verdict, trial.edits(wanted, trial.verdict))
         if self.name:
             return {f"{c}_{self.name}": columns[c] for c in ("wer", "hypothesis", *WER.columns)}
         return columns
 
 
-_TEXT = Path(text.__file__)
+def word_columns(wanted: str, heard: str, counts: text.Edits) -> dict[str, Any]:
+    return {
+        "wer": 100 * counts["word_errors"] / counts["words"] if counts["words"] else None,
+        "cer": 100 * counts["char_errors"] / counts["chars"] if counts["chars"] else None,
+        "hypothesis": heard,
+        "loops": int(text.loops(heard) and not text.loops(wanted)),
+        **counts,
+    }

@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+Values = NDArray[np.float64]
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -16,7 +21,14 @@ class Metric:
     digits: int
     meaning: str = ""  # for a metric that isn't the paper's
 
+    def terms(self, values: Values) -> tuple[Values, Values]:
+        """From [columns, pairs] to two terms per pair. The figure is the ratio of their sums."""
+        if self.pooling == "percent":
+            return 100 * values[0], values[1]
+        return values[0], np.ones_like(values[0])
+
 
 SIM = Metric("sim", "SIM", True, "mean", ("sim",), 4)
 WER = Metric("wer", "WER", False, "percent", ("word_errors", "words"), 2)
 CER = Metric("cer", "CER", False, "percent", ("char_errors", "chars"), 2)
+PAPER_METRICS = [SIM, WER, CER]

@@ -3,10 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from statevc_bench.results.publishing import RATINGS
-from statevc_bench.results.saved import Results
-from statevc_bench.results.tabular import read_table
-from statevc_bench.run.sizes import counted
+from statevc.io.wording import counted
 from statevc_bench.scores.metrics import Metric
 from statevc_bench.scores.statistics import Estimate, jackknife_variance
 
@@ -32,11 +29,6 @@ class Opinions:
             f"{counted(pairs, 'pair')}; {left_out} more left out by the attention rule. Their "
             f"95% intervals are over both listeners and pairs, and need {MIN_CLUSTERS} of each."
         )
-
-    @staticmethod
-    def of(results: Results) -> "Opinions | None":
-        path = results.folder / RATINGS
-        return Opinions(read_table(path, TEXT_COLUMNS)) if path.is_file() else None
 
     def estimate(self, metric: Metric, system: str) -> Estimate | None:
         """The mean rating. Its variance sums a jackknife over listeners and one over pairs."""

@@ -12,9 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from statevc_bench.scores.metrics import Metric
+from statevc_bench.scores.metrics import WER, Metric, Values
 
-Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 MIN_PAIRS, MIN_SPEAKERS = 100, 10
 ALPHA, POWER = 0.05, 0.8
@@ -44,6 +43,12 @@ class Estimate:
             return 0.0 if self.standard_error == 0 and self.value else 1.0
         return float(2 * stdtr(self.degrees, -abs(self.value) / self.standard_error))
 
+    def columns(self, name: str, floor: float = -np.inf) -> dict[str, float]:
+        """The value and its interval's ends, as CSV files hold them."""
+        margin = np.nan if self.margin is None else self.margin
+        low = float(np.maximum(self.value - margin, floor))
+        return {name: self.value, f"{name}_low": low, f"{name}_high": self.value + margin}
+
     def _times_error(self, quantile: float) -> float | None:
         error = self.standard_error
         return None if error is None else float(stdtrit(self.degrees, quantile)) * error
@@ -70,7 +75,7 @@ def equal_error_rate(impostors: Values, genuine: Values) -> float:
     return 100 * float(np.interp(0, refused - accepted, refused))
 
 
-class Scores:
+class Estimator:
     """A run's scores by system, in the order of its pairs."""
 
     def __init__(self, pairs: pd.DataFrame, scores: pd.DataFrame) -> None:
@@ -91,6 +96,24 @@ class Scores:
         rows, values = self._rows[system], np.full(self._count, np.nan)
         values[self._position[rows]] = self._scores[name].to_numpy(dtype=float)[rows]
         return values
+
+    def failed(self, system: str) -> int:
+        return int(np.isnan(self.column(system, "sim")).sum())
+
+    def summary(self, system: str, metrics: Sequence[Metric]) -> dict[str, float]:
+        row: dict[str, float] = {"pairs": self._count - self.failed(system)}
+        for metric in metrics:
+            floor = -np.inf if metric.pooling == "mean" else 0
+            row |= self.estimate(metric, system).columns(metric.name, floor)
+        return row | {
+            "failed": self.failed(system),
+            "looping": int((self.column(system, "loops") > 0).sum()),
+            "clipped": int((self.column(system, "clipped") > 0).sum()),
+            "wer_without_loops": self.without_loops(system).value,
+        }
+
+    def without_loops(self, system: str) -> Estimate:
+        return self.estimate(WER, system, self.column(system, "loops") == 0)
 
     def estimate(self, metric: Metric, system: str, where: Mask | None = None) -> Estimate:
         return self.contrast(metric, {system: 1}, where)
@@ -140,7 +163,5 @@ class Scores:
             total: Values = x.sum() - own
             return total
 
-        percent = metric.pooling == "percent"
-        above = sums(values[0]) * (100 if percent else 1)
-        below = sums(values[1] if percent else np.ones_like(values[0]))
+        above, below = map(sums, metric.terms(values))
         return np.asarray(np.divide(above, below, out=np.full(slots, np.nan), where=below > 0))

@@ -4,9 +4,11 @@ import unicodedata
 import zlib
 from collections.abc import Callable
 from functools import cache, lru_cache
+from typing import Any
 
 from statevc.compute.stopwatch import stage
 
+Edits = dict[str, Any]  # counts, and the normalised texts
 LOOP_RATIO = 2.4  # Whisper's own test for a repetitive transcript, by how well it compresses
 
 
@@ -37,11 +39,11 @@ def loops(hypothesis: str) -> bool:
     return len(data) > LOOP_RATIO * len(zlib.compress(data))
 
 
-def edits(text: str, hypothesis: str) -> dict[str, int | str]:
+def edits(text: str, hypothesis: str) -> Edits:
     """Count errors with both normalisers. Against an empty text, every word is an insertion."""
     import jiwer
 
-    counts: dict[str, int | str] = {}
+    counts: Edits = {}
     for prefix, clean in (("", normalise), ("basic_", normalise_basic)):
         wanted, heard = clean(text), clean(hypothesis)
         for unit, result in (

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from statevc.io.errors import command
+from statevc.io.wording import counted, readable
 from statevc.weights.locate import home
-from statevc_bench.run.launch.workers import jobs_folder
-from statevc_bench.run.sizes import counted, readable
-from statevc_bench.store.segments import own_files
+from statevc_bench.store.segments import jobs_folder, own_files
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -1,6 +1,7 @@
 """Keys for the store: hashes of everything that decides a result, its code included."""
 
 import ast
+import dataclasses
 import hashlib
 import importlib.metadata
 import inspect
@@ -8,6 +9,7 @@ import json
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 PACKAGES = ("statevc", "statevc_baselines", "statevc_bench")
 # Modules that fetch, word or time things, and can't change a result.
@@ -29,6 +31,13 @@ LIBRARIES |= {
 def key(*parts: object) -> str:
     """Hash JSON data."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def settings(part: Any) -> Any:
+    """A dataclass's fields as JSON data, without those that its `==` leaves out."""
+    if not dataclasses.is_dataclass(part):
+        return part
+    return {f.name: settings(getattr(part, f.name)) for f in dataclasses.fields(part) if f.compare}
 
 
 @cache

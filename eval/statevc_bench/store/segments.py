@@ -58,6 +58,9 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.flush()
         self._merge(2)
 
@@ -158,6 +161,11 @@ class Store:
             )
         self._read_index(name)
         return name
+
+
+def jobs_folder(cache_dir: Path) -> Path:
+    """Where workers' logs and pickles lie while a run is under way, and after it fails."""
+    return cache_dir / "statevc-jobs"
 
 
 def segments(folder: Path) -> list[Path]:

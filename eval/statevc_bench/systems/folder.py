@@ -9,7 +9,7 @@ from statevc.io import audio
 from statevc.io.errors import UserError
 from statevc.io.settings import settings
 from statevc_bench.corpora.pairs import Pair
-from statevc_bench.results.saved import file_name
+from statevc_bench.results.run import file_name
 from statevc_bench.systems.anchors import Existing
 
 log = logging.getLogger("statevc")

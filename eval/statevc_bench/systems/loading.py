@@ -3,17 +3,19 @@
 import importlib.util
 import json
 import random
+import secrets
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from statevc.compute.guest import as_guest
 from statevc.compute.runtime import use_full_fp32
 from statevc.compute.stopwatch import stage
 from statevc.io.errors import UserError, describe
@@ -30,6 +32,38 @@ class Recipe:
     arguments: str  # JSON
     code: str  # a hash, by `code_of`, which workers check
     inputs: str  # a hash, by `inputs_of`
+
+    def call(self, method: str, seed: int, *inputs: Any) -> Any:
+        """Call it with the global generators seeded by the pair, so that order doesn't matter."""
+        if isinstance(instance := _instance(self), UserError):
+            raise instance.with_traceback(None)
+        _seed(seed)
+        with running(Path(self.file)):
+            return getattr(instance, method)(*inputs)
+
+
+class OwnError(UserError):
+    """A failure of a user's code, with the exception that is to reach them whole."""
+
+    def __init__(self, original: Exception) -> None:
+        self.original = original
+
+
+@dataclass(frozen=True)
+class Live:
+    """An object of the caller's. Nothing says what it depends on, so no two are ever equal."""
+
+    name: str
+    instance: Any = field(compare=False)
+    token: str = field(default_factory=secrets.token_hex)
+
+    def call(self, method: str, seed: int, *inputs: Any) -> Any:
+        try:
+            with as_guest():
+                _seed(seed)
+                return getattr(self.instance, method)(*inputs)
+        except Exception as error:
+            raise OwnError(error) from None
 
 
 @contextmanager
@@ -85,12 +119,3 @@ def _seed(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed % 2**32)
     torch.manual_seed(seed % 2**32)
-
-
-def call(recipe: Recipe, method: str, seed: int, *inputs: Any) -> Any:
-    """Call it with the global generators seeded by the pair, so that order doesn't matter."""
-    if isinstance(instance := _instance(recipe), UserError):
-        raise instance.with_traceback(None)
-    _seed(seed)
-    with running(Path(recipe.file)):
-        return getattr(instance, method)(*inputs)

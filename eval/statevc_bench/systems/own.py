@@ -17,21 +17,26 @@ from statevc.io.audio import Wave
 from statevc.io.errors import UserError
 from statevc.io.settings import settings
 from statevc_baselines.interfaces import Prepared, WaveformMethod
-from statevc_bench.systems.loading import Recipe, call
+from statevc_bench.systems.loading import Live, Recipe
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-RATES = range(8_000, 192_001)
 
-
-def _array(value: Any) -> Any:
-    return value.detach().cpu().numpy() if hasattr(value, "detach") else np.asarray(value)
+def live_method(name: str, instance: Any) -> OwnFeatureMethod | OwnWaveformMethod:
+    if isinstance(instance, type):
+        raise UserError(f"{name}: is a class; give an object of it, as {instance.__name__}()")
+    if hasattr(instance, "convert_audio"):
+        return OwnWaveformMethod(Live(name, instance))
+    if not callable(instance):
+        raise UserError(f"{name}: should be a method's name, a function, or have convert_audio")
+    strength = instance.effective_strength if isinstance(instance, FeatureMethod) else 1.0
+    return OwnFeatureMethod(Live(name, instance), blends_itself=True, strength=strength)
 
 
 @settings
 class OwnFeatureMethod(FeatureMethod):
-    recipe: Recipe
+    recipe: Recipe | Live
     blends_itself: bool  # whether the class takes `strength`
 
     def apply(self, pair: FramePair) -> Tensor:
@@ -41,15 +46,18 @@ class OwnFeatureMethod(FeatureMethod):
         import torch
 
         seed = zlib.crc32(
-            _array(torch.cat([pair.source[0], pair.reference[0], pair.reference[-1]]))
+            torch.cat([pair.source[0], pair.reference[0], pair.reference[-1]])
+            .cpu()
+            .numpy()
+            .tobytes()
         )
         # Copies, because other systems go on to use the same frames.
-        result = call(self.recipe, "__call__", seed, pair.source.clone(), pair.reference.clone())
+        result = self.recipe.call("__call__", seed, pair.source.clone(), pair.reference.clone())
         wanted = list(pair.source.shape)
         if not isinstance(result, torch.Tensor | np.ndarray) or list(result.shape) != wanted:
             got = list(result.shape) if hasattr(result, "shape") else type(result).__name__
             raise UserError(f"{self.recipe.name} returned {got}; the source's shape is {wanted}")
-        frames = torch.as_tensor(result).detach().to(pair.source)
+        frames = torch.as_tensor(result).detach().to(pair.source, copy=True)
         if not frames.isfinite().all():
             raise UserError(f"{self.recipe.name} returned non-finite features")
         return frames
@@ -63,7 +71,7 @@ class _Samples(Model[Wave, Encoded]):
 
 @settings
 class OwnWaveformMethod(WaveformMethod):
-    recipe: Recipe
+    recipe: Recipe | Live
 
     @property
     def source_encoder(self) -> Model[Wave, Encoded]:
@@ -78,23 +86,7 @@ class OwnWaveformMethod(WaveformMethod):
 
     def _convert(self, pair: Prepared) -> Wave:
         waves = (pair.source["wave"].copy(), pair.reference["wave"].copy())
-        result, name = call(self.recipe, "convert_audio", pair.seed, *waves), self.recipe.name
-        # The rate is not optional: 24 kHz audio taken for 16 kHz would get plausible scores.
-        if not (isinstance(result, tuple) and len(result) == 2):
+        result, name = self.recipe.call("convert_audio", pair.seed, *waves), self.recipe.name
+        if not isinstance(result, tuple):
             raise UserError(f"{name}.convert_audio should return (samples, rate)")
-        samples, rate = _array(result[0]).squeeze(), result[1]
-        if np.ndim(rate) or rate not in RATES:
-            raise UserError(
-                f"{name} returned the rate {str(rate)[:20]}; it should be 8000 to 192000"
-            )
-        if samples.ndim != 1 or samples.dtype.kind != "f":
-            shape = f"{samples.dtype} of shape {list(samples.shape)}"
-            raise UserError(f"{name} returned {shape}; it should be mono float samples within ±1")
-        if not np.isfinite(samples).all():
-            raise UserError(f"{name} returned non-finite samples")
-        if not audio.MIN_SECONDS <= (seconds := len(samples) / rate) <= audio.MAX_SECONDS:
-            limits = f"{audio.MIN_SECONDS} to {audio.MAX_SECONDS} s"
-            raise UserError(f"{name} returned {seconds:.3f} s of audio; the limits are {limits}")
-        if (peak := np.abs(samples).max()) > audio.MAX_PEAK:
-            raise UserError(f"{name} returned samples up to {peak:.0f}; full scale is ±1")
-        return audio.resample(samples.astype(np.float32), int(rate))
+        return audio.load(result, f"{name}'s output", may_be_silent=True)

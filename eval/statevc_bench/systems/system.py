@@ -1,70 +1,45 @@
-"""An experiment is data: systems, and the tables and figures that show them."""
+"""A system: one method with one choice of settings, and so one row of a table."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import Field
+from statevc_bench.systems.loading import Live
 
 Setting = str | int | float | bool | None
-OutputName = Annotated[str, Field(pattern=r"^[\w-]+$")]  # of its files, inside the run's folder
 
 
 @dataclass(frozen=True)
 class SystemInfo:
-    """What run.json says of a system."""
+    """What run.json says of a system. Names are free; `builtin` and `changes` say what ran."""
 
     name: str  # in scores.csv and audio/
-    family: str  # the method's name
-    label: str
-    # The method's name with the settings that differ from its defaults: equal for equal systems.
-    variant: str
+    label: str  # in tables and figures
+    builtin: str = ""  # the class that ran, if it is one of this project's
+    changes: dict[str, Any] = field(default_factory=dict)  # from that class's defaults
     settings: dict[str, Any] = field(default_factory=dict)
     swept: dict[str, Setting] = field(default_factory=dict)
     anchor: bool = False
     reading: str = ""  # what we had to choose because no code or text settles it
     fit: dict[str, Any] | None = None  # the data that it was fitted on
 
+    def is_(self, builtin: str, changes: dict[str, Any] | None = None) -> bool:
+        return (self.builtin, self.changes) == (builtin, changes or {})
+
 
 @dataclass(frozen=True, kw_only=True)
 class System(SystemInfo):
     method: Any
-    fitted: bool = False  # whether it needs a corpus to be fitted on
-    reference_seconds: float | None = None
+
+    @property
+    def reference_seconds(self) -> float | None:
+        return self.settings.get("reference_seconds")
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it is an object in the caller's process."""
+        return isinstance(getattr(self.method, "recipe", None), Live)
 
     @property
     def strength(self) -> float | None:
         """How far a feature method moves the voice; None for other systems."""
         return getattr(self.method, "effective_strength", None)
-
-
-@dataclass(frozen=True)
-class Row:
-    system: str
-    label: str
-
-
-@dataclass(frozen=True)
-class Part:
-    """A block of a table, a panel of a figure, or a curve."""
-
-    title: str
-    rows: list[Row]
-
-
-@dataclass(frozen=True)
-class Output:
-    name: OutputName
-    kind: Literal["table", "panels", "sweep", "tradeoff"]
-    caption: str
-    parts: list[Part]
-    baseline: str = "statevc"  # the variant that differences are taken against
-    rank_within_parts: bool = False
-    listeners: bool = False  # whether it has the columns N-MOS and S-MOS
-
-
-@dataclass(frozen=True)
-class Experiment:
-    name: str
-    systems: list[System]
-    outputs: list[Output]
-    left_out: list[str]  # a sentence for each group of systems that this run can't have

@@ -1,1 +1,1 @@
-"""Where a run's jobs are worked on: in this process, in local workers or on Slurm."""
+"""Where a run's clips are worked on: in this process, in local workers or on Slurm."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from statevc.io.settings import settings
-from statevc_bench.run.clips import Job
+from statevc_bench.run.clips import Clip
 from statevc_bench.run.pipeline import Failures, Pipeline
 from statevc_bench.run.progress import progress_bar
 from statevc_bench.run.workspace import Workspace
@@ -17,8 +17,8 @@ class Launcher(ABC):
         """Raise a UserError if this machine can't launch so, before anything is downloaded."""
 
     @abstractmethod
-    def run(self, jobs: Sequence[Job], workspace: Workspace, run: str) -> Failures:
-        """Finish the jobs, which are in work order, and leave their results in the store.
+    def run(self, clips: Sequence[Clip], workspace: Workspace, run: str) -> Failures:
+        """Finish the clips, which are in work order, and leave their results in the store.
 
         `run` is the same whenever the same command is given, however much of it is done.
         """
@@ -26,8 +26,8 @@ class Launcher(ABC):
 
 @settings
 class Inline(Launcher):
-    def run(self, jobs: Sequence[Job], workspace: Workspace, run: str) -> Failures:
+    def run(self, clips: Sequence[Clip], workspace: Workspace, run: str) -> Failures:
         pipeline = Pipeline(workspace)
-        pipeline.encode(jobs)
-        with progress_bar("converting and judging", len(jobs)) as bar:
-            return pipeline.run(jobs, bar.update)
+        pipeline.encode(clips)
+        with progress_bar("converting and judging", len(clips)) as bar:
+            return pipeline.run(clips, bar.update)

@@ -19,17 +19,16 @@ from statevc.compute.runtime import Runtime
 from statevc.compute.stopwatch import Stopwatch
 from statevc.io.errors import describe
 from statevc_bench.corpora.recordings import seconds_of
-from statevc_bench.run import provenance
-from statevc_bench.run.clips import Job, is_finished
+from statevc_bench.run.clips import Clip, is_finished
 from statevc_bench.run.pacing import cost
 from statevc_bench.run.pipeline import Failures, Pipeline
 from statevc_bench.run.workspace import Snapshot, Workspace
 from statevc_bench.store.segments import Store
 
 
-def split(jobs: Sequence[Job], count: int) -> list[list[Job]]:
-    """Deal the jobs, in work order, by whole sources: longest first, to the lightest shard."""
-    groups = [list(own) for _, own in itertools.groupby(jobs, lambda job: job.source)]
+def split(clips: Sequence[Clip], count: int) -> list[list[Clip]]:
+    """Deal the clips, in work order, by whole sources: longest first, to the lightest shard."""
+    groups = [list(own) for _, own in itertools.groupby(clips, lambda clip: clip.source)]
     costs = [len(own) * cost(seconds_of(own[0].source)) for own in groups]
     shards: list[list[int]] = [[] for _ in range(min(count, len(groups)))]
     loads = [0.0] * len(shards)
@@ -38,7 +37,7 @@ def split(jobs: Sequence[Job], count: int) -> list[list[Job]]:
         shards[lightest].append(i)
         loads[lightest] += costs[i]
     # Back in work order: with the longest clips first, the time left would start far too high.
-    return [[job for i in sorted(shard) for job in groups[i]] for shard in shards]
+    return [[clip for i in sorted(shard) for clip in groups[i]] for shard in shards]
 
 
 @dataclass(frozen=True)
@@ -53,12 +52,12 @@ class Outcome:
 class Shard:
     """What submitit pickles and calls in the worker."""
 
-    jobs: list[Job]
+    clips: list[Clip]
     cache_dir: Path
     runtime: Runtime
     backbone: Backbone
     snapshot: Snapshot
-    progress: Path  # a file that holds how many of the jobs are done
+    progress: Path  # a file that holds how many of the clips are done
     threads: int = 1
     gpu: str | None = None  # for CUDA_VISIBLE_DEVICES, where no scheduler sets it
     submitter: int | None = None  # a process on this machine that the worker mustn't outlive
@@ -74,7 +73,7 @@ class Shard:
         except Exception as error:
             traceback.print_exc()
             return Outcome(error=describe(error))
-        return Outcome(failures, dict(watch.seconds), provenance.hardware(self.runtime, True))
+        return Outcome(failures, dict(watch.seconds), self.runtime.hardware())
 
     def checkpoint(self) -> Any:
         """Have submitit requeue a job that is pre-empted or runs out of time."""
@@ -88,8 +87,8 @@ class Shard:
         torch.set_num_threads(self.threads)
         workspace = Workspace(store, self.runtime, self.backbone)
         workspace.adopt(self.snapshot)
-        jobs = [job for job in self.jobs if not is_finished(workspace, job)]
-        done = len(self.jobs) - len(jobs)
+        clips = [clip for clip in self.clips if not is_finished(workspace, clip)]
+        done = len(self.clips) - len(clips)
 
         def advance(count: int) -> None:
             nonlocal done
@@ -98,8 +97,8 @@ class Shard:
 
         advance(0)
         pipeline = Pipeline(workspace)
-        pipeline.encode(jobs)
-        return pipeline.run(jobs, advance)
+        pipeline.encode(clips)
+        return pipeline.run(clips, advance)
 
 
 def _stop_with(pid: int) -> None:

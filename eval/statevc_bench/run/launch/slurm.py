@@ -15,11 +15,12 @@ from typing import Any
 from statevc.compute.runtime import Runtime
 from statevc.io.errors import UserError
 from statevc.io.settings import Count, Whole, settings
-from statevc_bench.run.clips import Job, is_finished
+from statevc_bench.run.clips import Clip, is_finished
 from statevc_bench.run.launch.shards import Shard
-from statevc_bench.run.launch.workers import Submitted, Workers, jobs_folder
+from statevc_bench.run.launch.workers import Submitted, Workers
 from statevc_bench.run.pipeline import Failures
 from statevc_bench.run.workspace import Workspace
+from statevc_bench.store.segments import jobs_folder
 
 log = logging.getLogger("statevc")
 MAX_REQUEUES = 100  # after running out of time; pre-emption is always requeued
@@ -82,13 +83,13 @@ class Slurm(Workers):
     def count(self, workspace: Workspace) -> int:
         return self.workers
 
-    def run(self, jobs: Sequence[Job], workspace: Workspace, run: str) -> Failures:
+    def run(self, clips: Sequence[Clip], workspace: Workspace, run: str) -> Failures:
         for record in jobs_folder(workspace.store.folder.parent).glob(f"{run}-*/{_ARRAY}"):
             self._rejoin(record)
         workspace.store.refresh()
-        if not (jobs := [job for job in jobs if not is_finished(workspace, job)]):
+        if not (clips := [clip for clip in clips if not is_finished(workspace, clip)]):
             return {}
-        return super().run(jobs, workspace, run)
+        return super().run(clips, workspace, run)
 
     def worker_runtime(self, workspace: Workspace) -> Runtime:
         # A job that was given a GPU and can't use it should fail, not crawl.
@@ -131,7 +132,7 @@ class Slurm(Workers):
         except FailedJobError as error:
             raise UserError(f"Slurm refused the jobs: {str(error).strip()}") from None
         _queue.forget()
-        ids, clips = [job.job_id for job in submitted], sum(len(shard.jobs) for shard in shards)
+        ids, clips = [job.job_id for job in submitted], sum(len(shard.clips) for shard in shards)
         (folder / _ARRAY).write_text(json.dumps({"ids": ids, "clips": clips}))
         log.info("submitted Slurm jobs %s; their logs are in %s", ", ".join(ids), folder)
         return submitted

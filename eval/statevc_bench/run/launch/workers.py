@@ -15,22 +15,18 @@ from typing import Any
 
 from statevc.compute.runtime import Runtime
 from statevc.compute.stopwatch import apportion, stage
-from statevc_bench.run.clips import Job
+from statevc.io.wording import counted
+from statevc_bench.run.clips import Clip
 from statevc_bench.run.launch.base import Launcher
 from statevc_bench.run.launch.shards import Outcome, Shard, split
 from statevc_bench.run.pipeline import Failures, Pipeline
 from statevc_bench.run.progress import progress_bar
-from statevc_bench.run.sizes import counted
 from statevc_bench.run.workspace import Workspace
+from statevc_bench.store.segments import jobs_folder
 
 log = logging.getLogger("statevc")
 POLL_SECONDS = 0.5
 Submitted = Any  # a submitit job
-
-
-def jobs_folder(cache_dir: Path) -> Path:
-    """Where workers' logs and pickles lie while a run is under way, and after it fails."""
-    return cache_dir / "statevc-jobs"
 
 
 class Workers(Launcher):
@@ -49,9 +45,9 @@ class Workers(Launcher):
     def cancel(self, submitted: Sequence[Submitted]) -> None:
         """Stop the workers that are still alive."""
 
-    def run(self, jobs: Sequence[Job], workspace: Workspace, run: str) -> Failures:
+    def run(self, clips: Sequence[Clip], workspace: Workspace, run: str) -> Failures:
         store = workspace.store
-        Pipeline(workspace).encode(jobs, references_only=True)  # every shard needs those
+        Pipeline(workspace).encode(clips, references_only=True)  # every shard needs those
         store.flush()
         cache_dir = store.folder.parent.absolute()
         jobs_folder(cache_dir).mkdir(parents=True, exist_ok=True)
@@ -59,12 +55,12 @@ class Workers(Launcher):
         common = cache_dir, self.worker_runtime(workspace), workspace.backbone, workspace.snapshot()
         shards = [
             Shard(own, *common, progress=folder / f"{i}.done")
-            for i, own in enumerate(split(jobs, self.count(workspace)))
+            for i, own in enumerate(split(clips, self.count(workspace)))
         ]
         with stage("workers"):
             with _worker_environment():
                 submitted = self.submit(shards, folder)
-            self.wait(submitted, folder, len(jobs))
+            self.wait(submitted, folder, len(clips))
         store.refresh()
 
         failures: Failures = {}
@@ -77,7 +73,7 @@ class Workers(Launcher):
             if outcome.error:
                 cause = f"shard {i} failed: {outcome.error}"
                 log.error("error: %s\n  its log: %s", cause, job.paths.stdout)
-                failures |= dict.fromkeys((job.key for job in shard.jobs), cause)
+                failures |= dict.fromkeys((clip.key for clip in shard.clips), cause)
         apportion("workers", seconds)
         if not any(outcome.error for outcome in outcomes):
             shutil.rmtree(folder, ignore_errors=True)

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,15 @@ from statevc.io.settings import checking
 from statevc.weights.locate import unreleased
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.recordings import Recording, seconds_of
+from statevc_bench.results.formats import FORMAT, upgraded
+from statevc_bench.results.layout import Output
 from statevc_bench.results.publishing import RATINGS, RECORD, read_record
 from statevc_bench.results.tabular import read_table, write_table
 from statevc_bench.scores.metrics import Metric
-from statevc_bench.systems.system import Output, SystemInfo
+from statevc_bench.scores.opinions import TEXT_COLUMNS
+from statevc_bench.scores.statistics import Estimator
+from statevc_bench.systems.system import SystemInfo
 
-FORMAT = 1  # of these files
 PROTOCOL = 1  # grows whenever a change of pairs or scoring makes runs incomparable
 _TEXT_COLUMNS = (
     "system",
@@ -91,18 +94,20 @@ def scores_frame(rows: Iterable[dict[str, Any]], metrics: Sequence[Metric]) -> p
 
 
 @dataclass
-class Results:
+class Run:
+    """A finished run. `summary`, `scores` and `pairs` are the tables of those files."""
+
     folder: Path
-    record: dict[str, Any]  # run.json
-    pairs: pd.DataFrame
-    scores: pd.DataFrame
+    record: dict[str, Any] = field(repr=False)  # run.json
+    pairs: pd.DataFrame = field(repr=False)
+    scores: pd.DataFrame = field(repr=False)  # a row per system and pair
 
     @staticmethod
-    def load(folder: Path) -> "Results":
+    def load(folder: Path) -> "Run":
         record = read_record(folder)
         if "format" not in record:
             raise UserError(f"{folder}: holds no finished run (no readable {RECORD})")
-        if record["format"] != FORMAT:
+        if record["format"] not in range(1, FORMAT + 1):
             raise UserError(f"{folder / RECORD}: format {record['format']} needs a newer release")
         tables = []
         for name in ("pairs.tsv", "scores.csv"):
@@ -110,7 +115,7 @@ class Results:
                 tables.append(read_table(folder / name, _TEXT_COLUMNS))
             except ValueError as error:
                 raise UserError(f"{folder / name}: is not as the run wrote it ({error})") from None
-        results = Results(folder, record, *tables)
+        results = Run(folder, upgraded(record), *tables)
         expected = len(results.systems) * record["pairs"]["count"]
         if len(results.scores) != expected or len(results.pairs) != record["pairs"]["count"]:
             raise UserError(f"{folder}: scores.csv or pairs.tsv has lost or gained rows")
@@ -143,6 +148,24 @@ class Results:
     def metrics(self) -> list[Metric]:
         return [Metric(**m | {"columns": tuple(m["columns"])}) for m in self.record["metrics"]]
 
+    @cached_property
+    def estimator(self) -> Estimator:
+        return Estimator(self.pairs, self.scores)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row per system: each metric with its 95% interval, and counts of pairs."""
+        rows = [
+            {"system": name} | self.estimator.summary(name, self.metrics) for name in self.systems
+        ]
+        return pd.DataFrame(rows).assign(**self.stamp)
+
+    @property
+    def ratings(self) -> pd.DataFrame | None:
+        """Listeners' ratings, a row each, if the run has any."""
+        path = self.folder / RATINGS
+        return read_table(path, TEXT_COLUMNS) if path.is_file() else None
+
     @property
     def unreleased(self) -> list[str]:
         """The weights files whose hash is not the recorded release's."""
@@ -156,4 +179,4 @@ class Results:
 
 
 def system_record(system: SystemInfo) -> dict[str, Any]:
-    return {field.name: getattr(system, field.name) for field in dataclasses.fields(SystemInfo)}
+    return {own.name: getattr(system, own.name) for own in dataclasses.fields(SystemInfo)}

@@ -1,0 +1,49 @@
+"""Everything that a run is asked to do, as typed objects."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from statevc.backbones.base import Backbone
+from statevc.compute.runtime import Runtime
+from statevc_bench.corpora.base import Corpus
+from statevc_bench.results.layout import Output
+from statevc_bench.run.launch.base import Launcher
+from statevc_bench.scores.measures import Measure
+from statevc_bench.scores.metrics import Metric
+from statevc_bench.systems.system import System
+
+
+@dataclass(frozen=True)
+class Setup:
+    experiment: str
+    systems: list[System]
+    outputs: list[Output]
+    left_out: list[str]  # a sentence for each group of systems that this run can't have
+    corpus: Corpus
+    stack: str
+    backbone: Backbone
+    measures: list[Measure]
+    launcher: Launcher
+    runtime: Runtime
+    seeds: list[int]
+    limit: int | None
+    keep: int | None  # None: all
+    compare_to: str | None
+    dry_run: bool
+    cache_dir: Path
+    output_dir: Path
+    overrides: list[str]
+    config_dir: Path | None
+    resolved: dict[str, Any]  # for run.json
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [metric for measure in self.measures for metric in measure.metrics]
+
+    def check_machine(self) -> None:
+        """Raise a UserError if the run can't be launched here, before anything is downloaded."""
+        if not self.dry_run:
+            self.launcher.check()
+        if self.runtime.requested_device == "cuda":
+            self.runtime.device  # noqa: B018  # raises without a GPU

@@ -1,0 +1,25 @@
+"""Counts, sizes and choices, as messages and tables say them."""
+
+import difflib
+from collections.abc import Iterable
+
+from statevc.io.errors import UserError
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def readable(size: float) -> str:
+    from tqdm import tqdm
+
+    return str(tqdm.format_sizeof(size, "B"))
+
+
+def unknown(what: str, name: str, valid: Iterable[str]) -> UserError:
+    """The error for a `name` that is not among the `valid` ones, with the closest of them."""
+    choices = sorted(valid)
+    folded = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(name.casefold(), folded, n=1)
+    guess = f" Did you mean {folded[close[0]]}?" if close else ""
+    return UserError(f"{what}.{guess} Valid: {', '.join(choices) or 'none'}")
