@@ -11,12 +11,14 @@ from unittest import mock
 import hypothesis
 import numpy as np
 import pytest
-from helpers import ROOT, call
+from helpers import ROOT, VOICES, call, save_clip
 
 from statevc.weights.locate import fetch_weights, home
 from statevc_bench.cli import main
 from statevc_bench.judges.wav2vec2 import WAV2VEC2
 from statevc_bench.judges.whisper import Whisper
+from statevc_bench.listening import cli as listening
+from statevc_bench.report import cli as reporting
 
 USERS_ENVIRONMENT = dict(os.environ)
 hypothesis.settings.register_profile(
@@ -130,6 +132,24 @@ def bench(models, store_dir, tmp_path, capsys):
         return finished
 
     return run
+
+
+@pytest.fixture
+def listen(capsys):
+    return lambda *arguments: call(listening.main, arguments, capsys)
+
+
+@pytest.fixture
+def report(capsys):
+    return lambda *arguments: call(reporting.main, arguments, capsys)
+
+
+@pytest.fixture
+def voices(tmp_path):
+    """Overrides for a corpus in `tmp_path/corpus`: 2 speakers, and 2 pairs of short clips."""
+    for voice, number in itertools.product(VOICES[:2], range(2)):
+        save_clip(tmp_path / f"corpus/{voice}/{voice}{number}.wav", voice, number, seconds=0.6)
+    return "data=speakers", f"data.path={tmp_path / 'corpus'}"
 
 
 @pytest.fixture

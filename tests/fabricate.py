@@ -17,7 +17,9 @@ def fabricate(folder, *overrides, count=7800, figures=None, status="released", e
     pairs = design(40, 5).sample(frac=1, random_state=0).head(count).reset_index(drop=True)
     for role in ("source", "reference"):
         pairs[f"{role}_sex"] = np.where(pairs[f"{role}_speaker"].astype(int) % 2, "F", "M")
-    pairs = pairs.assign(text="a b", source_seconds=1.0, reference_seconds=5.0)
+    pairs = pairs.assign(text="a b", source_seconds=1.0, reference_seconds=5.0, target="")
+    pairs["name"] = pairs["source"] + "_to_" + pairs["reference"]
+    pairs[[f"{role}_fingerprint" for role in ("source", "reference", "target")]] = ""
     rng, frames = np.random.default_rng(0), []
     for system in config.systems:
         own = figures_of(system) or {"sim": 0.9, "wer": 5, "cer": 2}
@@ -58,6 +60,5 @@ def fabricate(folder, *overrides, count=7800, figures=None, status="released", e
     )
     if edit:
         edit(results)
-    results.save_tables()
-    results.save_record()
+    results.save(folder)
     return folder

@@ -78,6 +78,10 @@ class Finished:
         return {row["system"]: row for row in rows(self.folder / "summary.csv")}
 
     @property
+    def overrides(self):
+        return json.loads((self.folder / "local.json").read_text())["overrides"]
+
+    @property
     def record(self):
         return json.loads((self.folder / "run.json").read_text("utf-8"))
 

@@ -25,7 +25,7 @@ from statevc_bench.run.pipeline import GPU_BATCH
 from statevc_bench.run.runner import Runner
 from statevc_bench.scores.measures import cosine, word_columns
 from statevc_bench.scores.metrics import PAPER_METRICS
-from statevc_bench.scores.text import edits
+from statevc_bench.scores.text import as_spoken, edits
 
 __all__ = ["Run", "Scorer", "evaluate", "load"]
 AnyPath = str | os.PathLike[str]
@@ -63,8 +63,7 @@ def evaluate(
             raise UserError("your own functions and objects run in this process: drop `launcher`")
         setup.check_machine()
         with Runner(setup) as runner:
-            runner.run(setup.seeds[0], setup.output_dir, watch)
-    return load(setup.output_dir)
+            return runner.run(setup.seeds[0], setup.output_dir.absolute(), watch)[0]
 
 
 def load(folder: AnyPath) -> Run:
@@ -124,7 +123,8 @@ class Scorer:
                     batch, voices, self._embed(clips), self._transcribe(clips), strict=True
                 )
             for i, voice, embedding, heard in judged:
-                words = word_columns(texts[i], heard, edits(texts[i], heard))
+                wanted = as_spoken(texts[i])
+                words = word_columns(wanted, heard, edits(wanted, heard))
                 rows.append({"sim": cosine(embedding, voice), **words})
         return rows
 

@@ -55,8 +55,7 @@ def make_sample(
     pairs = [pair for source in chosen for pair in every_pair if pair.source == source]
     methods = ("statevc", "knnvc")  # kNN-VC's garbled speech takes Whisper longer
     speech = [
-        work / methods[i % 2] / clip_path(methods[i % 2], pair.source.id, pair.reference.id)
-        for i, pair in enumerate(pairs)
+        work / methods[i % 2] / clip_path(methods[i % 2], pair.name) for i, pair in enumerate(pairs)
     ]
     sample = Sample(pairs, speech, work, models_dir, device)
     for first, method in enumerate(methods):

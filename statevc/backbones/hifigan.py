@@ -9,6 +9,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import conv2d, conv_transpose2d, leaky_relu, linear
@@ -16,12 +17,17 @@ from torch.nn.functional import conv2d, conv_transpose2d, leaky_relu, linear
 from statevc.compute.batching import pieces
 from statevc.compute.padding import padded
 from statevc.compute.parallel import run_batches
-from statevc.compute.runtime import Runtime
+from statevc.compute.runtime import Arithmetic, Runtime
 from statevc.compute.stopwatch import stage
 from statevc.io.audio import Wave
 
 log = logging.getLogger("statevc")
 
+DTYPES: dict[Arithmetic, torch.dtype] = {
+    "fp32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+}
 UPSAMPLING = (10, 8, 2, 2)
 HOP = 320  # their product
 BRANCHES = 3  # residual stacks side by side after each upsampling
@@ -89,7 +95,8 @@ class HifiGan:
 
     def __init__(self, tensors: Mapping[str, Tensor], runtime: Runtime) -> None:
         self.device = runtime.device
-        self.dtype = runtime.reduced_dtype or torch.float32  # of the residual stacks
+        self.dtype = DTYPES[runtime.arithmetic]  # of the residual stacks
+        self._ran_in = runtime.ran_in
         self._unchecked = CHECKED_CLIPS
 
         def conv(name: str) -> _Conv:
@@ -117,16 +124,23 @@ class HifiGan:
         """Return each clip's audio. FreeVC's generator takes a speaker embedding with each."""
         whole = [_Piece(clip, speakers[i] if speakers else None) for i, clip in enumerate(clips)]
         self._check_precision(whole)
-        cuts = [pieces(len(clip), PIECE_FRAMES, CONTEXT_FRAMES) for clip in clips]
+        waves = self._whole(whole, self.dtype)
+        self._ran_in[:] = [name for name, dtype in DTYPES.items() if dtype == self.dtype] * len(
+            waves
+        )
+        for i, clip in enumerate(whole if self.dtype == torch.float16 else ()):
+            if not np.isfinite(waves[i]).all():  # it overflowed, though the checked clips didn't
+                (waves[i],), self._ran_in[i] = self._whole([clip], torch.float32), "fp32"
+        return waves
+
+    def _whole(self, clips: list[_Piece], dtype: torch.dtype) -> list[Wave]:
+        cuts = [pieces(len(clip.frames), PIECE_FRAMES, CONTEXT_FRAMES) for clip in clips]
         parts = [
             _Piece(clip.frames[read], clip.speaker)
-            for clip, cut in zip(whole, cuts, strict=True)
+            for clip, cut in zip(clips, cuts, strict=True)
             for read, _ in cut
         ]
-        made = self._run(parts, self.dtype)
-        if self.dtype == torch.float16 and not all(wave.isfinite().all() for wave in made):
-            made = self._run(parts, torch.float32)  # the checked clips may not have overflowed
-        waves = iter(made)
+        waves = iter(self._run(parts, dtype))
         return [
             torch.cat([next(waves)[keep.start * HOP : keep.stop * HOP] for _, keep in cut]).numpy()
             for cut in cuts

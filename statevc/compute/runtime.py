@@ -7,7 +7,7 @@ import platform
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from statevc.weights.locate import Weights
 
 Precision = Literal["auto", "fp32"]
+Arithmetic = Literal["fp32", "bf16", "fp16"]  # what `auto` comes to on some hardware
 In = TypeVar("In")
 Out = TypeVar("Out")
 
@@ -41,7 +42,9 @@ def use_full_fp32() -> None:
 class Runtime:
     models_dir: Path
     requested_device: str = "auto"
-    precision: Precision = "auto"
+    precision: Precision | Arithmetic = "auto"
+    # What each clip of the latest batch really ran in. A model may fall back to fp32.
+    ran_in: list[Arithmetic] = field(default_factory=list, init=False, compare=False)
 
     @cached_property
     def device(self) -> torch.device:
@@ -60,15 +63,15 @@ class Runtime:
         return device
 
     @cached_property
-    def reduced_dtype(self) -> torch.dtype | None:
-        """The 16-bit type that `precision=auto` may try: one that this hardware has units for."""
+    def arithmetic(self) -> Arithmetic:
+        """For `precision=auto`, the 16-bit type that this hardware has units for, if any."""
+        if self.precision != "auto":
+            return self.precision
         import torch
 
-        if self.precision == "fp32":
-            return None
         if self.device.type == "cuda":
-            return torch.float16 if torch.cuda.get_device_capability(self.device)[0] >= 7 else None
-        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+            return "fp16" if torch.cuda.get_device_capability(self.device)[0] >= 7 else "fp32"
+        return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
 
     def hardware(self, used: bool = True) -> dict[str, Any]:
         """Describe this machine; its device only if it was `used`, which spares importing torch."""

@@ -1,9 +1,9 @@
 """The one way in and out for audio: mono, 16 kHz, float32 in memory and 16-bit on disk."""
 
+import hashlib
 import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
+from statevc.io import decoding
 from statevc.io.errors import UserError
 from statevc.io.files import replacing
 
@@ -20,7 +21,8 @@ RATES = range(8_000, 192_001)  # of samples that come without a file
 MIN_SECONDS = 0.2  # 9 WavLM frames, which every method and judge can work with
 MAX_SECONDS = 3600
 FULL_SCALE = 32_768
-MAX_PEAK = 100  # floats beyond this are on the scale of integers, and would be clipped to noise
+MAX_PEAK = 100  # floats beyond this are on the scale of integers, or are no audio
+INVERTED = -0.5  # the correlation with the loudest channel below which another would cancel it
 
 # libsndfile writes these without a header, or at a scale or rate that doesn't read back.
 _UNFIT_FORMATS = ("RAW", "MAT4", "MAT5", "SD2", "WVE", "XI")
@@ -30,28 +32,23 @@ Pcm = NDArray[np.int16]
 Audio = str | os.PathLike[str] | tuple[Any, int]  # a file, or an array or tensor with its rate
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
-    if not path.is_file():
-        raise UserError(f"{path}: no such file")
-    try:
-        with soundfile.SoundFile(path) as file:
-            yield file
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.rstrip(".")
-        raise UserError(f"{path}: not readable as audio ({cause}); give WAV or FLAC") from None
-    except TypeError:  # how soundfile answers a `.raw` file
-        raise UserError(f"{path}: not readable as audio (it has no header)") from None
-
-
 def seconds(path: Path) -> float:
-    """Return a file's duration, from its header."""
-    with _opened(path) as file:
-        return float(file.frames / file.samplerate)
+    """Return a file's duration: from its header or, where that has none, from its packets."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        cause = "no such file" if isinstance(error, FileNotFoundError) else error.strerror
+        raise UserError(f"{path}: {cause}") from None
+    return _seconds(path, status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=1 << 17)
+def _seconds(path: Path, *_version: int) -> float:
+    return decoding.duration(path, MAX_SECONDS)
 
 
 def check(path: Path) -> float:
-    """Return a file's duration; refuse, from its header, one that is too short or too long."""
+    """Return a file's duration; refuse one that is too short or too long."""
     return _check_length(seconds(path), str(path))
 
 
@@ -59,15 +56,15 @@ def _check_length(duration: float, name: str) -> float:
     if duration < MIN_SECONDS:
         raise UserError(f"{name}: too short ({duration:.3f} s); the minimum is {MIN_SECONDS} s")
     if duration > MAX_SECONDS:
-        raise UserError(f"{name}: too long ({duration:.0f} s); the limit is {MAX_SECONDS} s")
+        raise UserError(f"{name}: too long; the limit is {MAX_SECONDS} s")
     return duration
 
 
 def read(path: Path, may_be_silent: bool = False) -> Wave:
     """Read speech at any rate and channel count, as the mean of its channels at 16 kHz."""
     check(path)
-    with _opened(path) as file:
-        channels, rate = file.read(dtype="float32", always_2d=True).T, file.samplerate
+    channels, rate = decoding.decode(path, MAX_SECONDS)
+    _check_length(channels.shape[1] / rate, str(path))
     return _prepared(channels, rate, str(path), may_be_silent)
 
 
@@ -105,15 +102,33 @@ def _as_array(value: Any) -> NDArray[Any]:
 
 
 def _prepared(channels: NDArray[np.float32], rate: int, name: str, may_be_silent: bool) -> Wave:
-    """From [channels, samples] at any rate to mono at 16 kHz."""
-    wave: Wave = channels.mean(axis=0)
-    if not np.isfinite(wave).all():
+    """From [channels, samples] at any rate to mono at 16 kHz, within full scale."""
+    if not np.isfinite(channels).all():
         raise UserError(f"{name}: holds non-finite samples (NaN or infinity)")
-    if (peak := np.abs(wave).max(initial=0)) > MAX_PEAK:
+    wave = _mono(channels)
+    if (peak := np.abs(wave).max()) > MAX_PEAK:
         raise UserError(f"{name}: holds float samples up to {peak:.0f}; full scale is ±1")
     if not (may_be_silent or wave.any()):
-        raise UserError(f"{name}: is silent, or its channels cancel")
-    return wave if rate == RATE else soxr.resample(wave, rate, RATE)
+        raise UserError(f"{name}: is silent")
+    if rate != RATE:
+        wave = soxr.resample(wave, rate, RATE)
+    return wave / max(np.abs(wave).max(), np.float32(1))
+
+
+def _mono(channels: NDArray[np.float32]) -> Wave:
+    """The mean of the channels. One that is wired the other way round is turned back first."""
+    if len(channels) == 1:
+        return np.ascontiguousarray(channels[0])
+    products = channels @ channels.T
+    loudest = products.diagonal().argmax()
+    scale = np.sqrt(products.diagonal()) * np.sqrt(products[loudest, loudest])
+    signs = np.where(products[loudest] < INVERTED * scale, -1, 1).astype(np.float32)
+    wave: Wave = signs @ channels / np.float32(len(channels))
+    return wave
+
+
+def content_hash(pcm: Pcm) -> str:
+    return hashlib.sha256(pcm.tobytes()).hexdigest()[:32]
 
 
 def quantise(wave: Wave) -> tuple[Pcm, int]:
@@ -137,13 +152,18 @@ def output_format(path: Path) -> str:
     return name
 
 
-def write(path: Path, pcm: Pcm, comment: str = "") -> None:
-    """Write a file whole, in the format of its suffix."""
-    encoded = io.BytesIO()  # so that a full disk is an OSError that names its cause
-    with soundfile.SoundFile(encoded, "w", RATE, 1, format=output_format(path)) as file:
+def encoded(path: Path, pcm: Pcm, comment: str = "") -> bytes:
+    """Return the content of a file in the format of `path`'s suffix."""
+    content = io.BytesIO()  # so that a full disk is an OSError that names its cause
+    with soundfile.SoundFile(content, "w", RATE, 1, format=output_format(path)) as file:
         if comment and file.format in ("WAV", "FLAC", "OGG"):
             file.comment = comment
         for start in range(0, len(pcm), RATE):  # libsndfile's Vorbis crashes on one long write
             file.write(pcm[start : start + RATE])
+    return content.getvalue()
+
+
+def write(path: Path, pcm: Pcm, comment: str = "") -> None:
+    """Write a file whole."""
     with replacing(path) as partial:
-        partial.write_bytes(encoded.getbuffer())
+        partial.write_bytes(encoded(path, pcm, comment))

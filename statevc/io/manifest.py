@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import webencodings
+
 from statevc.io.errors import UserError
 
 SEPARATORS = "\t,;"
@@ -26,9 +28,10 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path}: larger than the limit of {MAX_BYTES // 10**6} MB for a text file")
     try:
-        return path.read_text("utf-8-sig")
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
     except UnicodeDecodeError:
         raise UserError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
+    return io.StringIO(text, newline=None).read()
 
 
 def named_file(cell: str) -> Path:
@@ -38,10 +41,16 @@ def named_file(cell: str) -> Path:
     return typed if cell.isascii() else next(filter(Path.exists, (typed, *spellings)), typed)
 
 
-def read_manifest(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
-    """Return the rows below the first line that names all `columns`, which may not be empty.
+def read_manifest(
+    path: Path,
+    columns: Sequence[str],
+    optional: Sequence[str] = (),
+    may_be_empty: Sequence[str] = (),
+) -> list[Row]:
+    """Return the rows below the first line that names all `columns`.
 
-    A row holds those columns, and the `optional` ones that the header has.
+    A row holds those columns, and the `optional` ones that the header has. A cell of
+    `columns` must be filled, unless its column is among `may_be_empty`.
     """
     text = read_text(path)
     closest: set[str] = set()
@@ -51,7 +60,13 @@ def read_manifest(path: Path, columns: Sequence[str], optional: Sequence[str] = 
             header = _as_header(cells)
             closest = max(closest, set(header) & set(columns), key=len)
             if len(closest) == len(columns):
-                return _rows(path, records, header, columns, optional)
+                return _rows(
+                    path,
+                    records,
+                    header,
+                    [c for c in columns if c not in may_be_empty],
+                    [*may_be_empty, *optional],
+                )
     missing = ", ".join(column for column in columns if column not in closest)
     raise UserError(
         f"{path}: no header row with the columns {', '.join(columns)}; missing {missing}"

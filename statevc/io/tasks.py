@@ -1,12 +1,17 @@
 """What `statevc convert` is asked to read and write, checked before any model loads."""
 
+import json
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from statevc.io import audio
 from statevc.io.errors import UserError, raise_all
 from statevc.io.manifest import named_file
+
+_ALWAYS = {"source", "reference", "output", "config", "statevc"}  # the keys of diagnostics
+_SOMETIMES = {"made_from", "unreleased_weights"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,17 @@ class Task:
         output = Path(self.output).expanduser()
         beside = output.parent / f"{output.stem}.json"
         return output, Path(self.diagnostics).expanduser() if self.diagnostics else beside
+
+
+def diagnostics_in(path: Path) -> dict[str, Any] | None:
+    """What the file holds, if it is diagnostics as `statevc convert` wrote them."""
+    try:
+        found = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    if not (isinstance(found, dict) and _ALWAYS <= found.keys() <= _ALWAYS | _SOMETIMES):
+        return None
+    return found
 
 
 def _identity(path: Path) -> Hashable:
@@ -61,6 +77,9 @@ def check_tasks(tasks: Sequence[Task], inputs: Sequence[Path]) -> None:
                 if path.is_dir():
                     raise UserError(f"{path}: is a folder")
                 written.add(_identity(path))
+            beside = task.outputs[1]
+            if not task.diagnostics and beside.exists() and not diagnostics_in(beside):
+                raise UserError(f"{beside}: isn't ours to replace; move it, or name another output")
         except UserError as error:
             problems.append(f"{task.origin}{error}")
     raise_all(problems)

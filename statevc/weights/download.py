@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from statevc.io.errors import UserError
-from statevc.io.files import sha256
+from statevc.io.files import sha256, writing_in
 
 if TYPE_CHECKING:
     from requests import Session
@@ -77,7 +77,8 @@ def _fetch(release: Release, path: Path) -> None:
     with FileLock(path.with_name(f".{path.name}.lock")):
         if path.is_file():  # another process held the lock and finished
             return
-        _complete(release.url, partial)
+        with writing_in(path.parent):
+            _complete(release.url, partial)
         if release.sha256 and (found := sha256(partial)) != release.sha256:
             kept = partial.replace(path.with_name(path.name + ".unverified"))
             raise _Mismatch(

@@ -1,5 +1,8 @@
 import contextlib
+import io
+import types
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -67,4 +70,82 @@ def test_every_output_format_that_is_taken_reads_back(tmp_path):
     assert {"WAV", "FLAC", "OGG", "AIFF"} <= written
     for name in written:
         bound = 0.2 if name in ("OGG", "MP3") else 1e-3
-        assert error(audio.read(tmp_path / f"a.{name}"), wave) < bound, name
+        assert error(soundfile.read(tmp_path / f"a.{name}")[0], wave) < bound, name
+
+
+def encode(wave, container, codec, piped=False):
+    """As FFmpeg writes a file, or a pipe, in which it can't go back to give the length."""
+    content, rate = io.BytesIO(), 48_000 if codec == "libopus" else 16_000
+    target = types.SimpleNamespace(write=content.write) if piped else content
+    options = {"movflags": "frag_keyframe+empty_moov"} if piped else {}
+    with av.open(target, "w", container, options=options) as file:
+        stream = file.add_stream(codec, rate, layout="mono")
+        frame = av.AudioFrame.from_ndarray(soxr.resample(wave, 16_000, rate)[None], "flt", "mono")
+        frame.rate = rate
+        file.mux(stream.encode(frame) + stream.encode())
+    return content.getvalue()
+
+
+KINDS = [
+    *(("wav", "pcm_s16le"), ("flac", "flac"), ("mp3", "libmp3lame"), ("ogg", "libopus")),
+    *(
+        ("webm", "libopus"),
+        ("mp4", "aac"),
+        ("caf", "pcm_s16le"),
+    ),
+    ("au", "pcm_s16be"),
+]
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("kind", [*KINDS, ("adts", "aac")], ids=str)
+def test_what_phones_browsers_and_pipes_write_is_read_whole(tmp_path, kind, piped):
+    wave, path = audio.read(demo_clip("john")), tmp_path / "misnamed.wav"
+    path.write_bytes(encode(wave, *kind, piped))
+    found = audio.read(path)
+    assert [len(found) / 16_000, audio.seconds(path)] == pytest.approx(
+        [len(wave) / 16_000] * 2, abs=0.15
+    )
+    assert np.linalg.norm(found) == pytest.approx(np.linalg.norm(wave), rel=0.1)
+
+
+@pytest.mark.parametrize("kind", [*KINDS, ("aiff", "pcm_s16be"), ("w64", "pcm_s16le")], ids=str)
+def test_a_file_that_is_cut_short_is_refused(tmp_path, kind):
+    content = encode(audio.read(demo_clip("john")), *kind)
+    (tmp_path / "cut").write_bytes(content[: len(content) * 2 // 3])
+    with pytest.raises(UserError, match=r"cut: (is .*cut short|not readable)"):
+        audio.read(tmp_path / "cut")
+
+
+def test_a_header_that_covers_only_a_part_is_refused(tmp_path):
+    content = bytearray(encode(audio.read(demo_clip("john")), "wav", "pcm_s16le"))
+    at = content.index(b"data") + 4
+    content[at : at + 4] = (32_000).to_bytes(4, "little")
+    (tmp_path / "a.wav").write_bytes(content)
+    with pytest.raises(UserError, match="covers only"):
+        audio.read(tmp_path / "a.wav")
+
+
+def test_the_limit_holds_where_no_header_gives_a_length(tmp_path, monkeypatch):
+    (tmp_path / "a.mp3").write_bytes(encode(audio.read(demo_clip("john")), *KINDS[2], piped=True))
+    monkeypatch.setattr(audio, "MAX_SECONDS", 2)
+    assert 2 < audio.seconds(tmp_path / "a.mp3") < 2.1  # it stopped counting
+    with pytest.raises(UserError, match="too long"):
+        audio.read(tmp_path / "a.mp3")
+
+
+def test_a_playlist_opens_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("a.wav", audio.read(demo_clip("john")), 16_000)
+    (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile a.wav\n")
+    with pytest.raises(UserError, match="not readable"):
+        audio.read(tmp_path / "list.wav")
+
+
+def test_librispeech_is_read_bit_for_bit(shared):
+    files = sorted((shared / "data/LibriSpeech").rglob("*.flac"))
+    assert len(files) > 500
+    for path in files:
+        expected = soundfile.read(path, dtype="float32")[0]
+        assert np.array_equal(audio.read(path), expected)
+        assert audio.seconds(path) == len(expected) / 16_000

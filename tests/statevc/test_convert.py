@@ -30,7 +30,7 @@ def test_one_pair_gives_audio_and_the_authors_diagnostics(convert):
     info, report = soundfile.info("new/c.wav"), json.loads(Path("new/c.json").read_text())
     assert (done.status, info.samplerate, info.channels, info.frames) == (0, 16_000, 1, 24_000)
     assert json.loads(done.out) == report
-    assert list(report) == ["source", "reference", "output", "config", "statevc"]
+    assert list(report) == ["source", "reference", "output", "config", "statevc", "made_from"]
     assert report["config"] == {
         **{"cluster_dim": 24, "k_max": 2, "n_min": 20, "m_min": 20.0, "smooth_window": 5},
         **{"strength": 1.0, "operator": "block", "routing": "soft", "block_size": 2, "eps": 1e-4},
@@ -136,3 +136,24 @@ def test_missing_weights_name_the_way_out(convert):
 def test_a_bad_value_is_named_by_its_flag(convert):
     done = convert(*PAIR, "--output", "c.wav", "--smooth-window", "4")
     assert (done.status, done.err) == (1, "error: --smooth-window=4: should be odd\n")
+
+
+def test_a_manifest_row_is_done_again_when_its_settings_or_recordings_change(convert):
+    Path("m.csv").write_text("source,reference,output\na.wav,b.wav,1.wav\n")
+    outputs = []
+    for flags in ([], [], ["--operator", "block"]):
+        convert("--manifest", "m.csv", *flags)
+        outputs.append(Path("1.wav").read_bytes())
+    save_clip(Path("b.wav"), "ljspeech")
+    convert("--manifest", "m.csv", "--operator", "block")
+    assert outputs[0] == outputs[1] != outputs[2] != Path("1.wav").read_bytes()
+    Path("1.wav").write_text("edited")
+    assert "was edited" in convert("--manifest", "m.csv").err
+    assert Path("1.wav").read_text() == "edited"
+
+
+def test_the_users_own_json_is_not_taken_for_diagnostics(convert):
+    Path("take.json").write_text('{"mood": "calm"}')
+    done = convert(*PAIR, "--output", "take.wav")
+    assert (done.status, "take.json" in done.err, Path("take.wav").exists()) == (1, True, False)
+    assert Path("take.json").read_text() == '{"mood": "calm"}'

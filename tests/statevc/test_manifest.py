@@ -19,7 +19,7 @@ cells = (
     st.lists(st.tuples(cells, cells, cells), min_size=1, max_size=4),
     st.sampled_from("\t,;"),
     st.sampled_from(["\n", "\r\n", "\r"]),
-    st.sampled_from(["utf-8", "utf-8-sig"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.sampled_from([[], [["Pairs, final; v2"], []], [["sep=;"]]]),
     st.sampled_from([("text", "reference", "source"), (" Text", "REFERENCE ", "Source")]),
 )

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import itertools
 import sqlite3
 import subprocess
 import sys
@@ -16,12 +15,11 @@ import pytest
 import requests
 import soundfile
 from fabricate import fabricate
-from helpers import VOICES, call, rows, save_clip
+from helpers import rows
 from playwright.sync_api import expect
 
 from statevc_bench.corpora.librispeech import LibriSpeech
 from statevc_bench.listening import study as study_module
-from statevc_bench.listening.cli import main
 from statevc_bench.listening.loudness import loudness
 from statevc_bench.listening.selection import choose_pairs
 from statevc_bench.listening.server import make_app
@@ -31,16 +29,9 @@ from statevc_bench.scores.opinions import N_MOS, Opinions
 
 
 @pytest.fixture
-def listen(capsys):
-    return lambda *arguments: call(main, arguments, capsys)
-
-
-@pytest.fixture
-def run(bench, tmp_path):
+def run(bench, voices):
     """A run on clips of 0.6 s that kept no audio."""
-    for voice, number in itertools.product(VOICES[:2], range(2)):
-        save_clip(tmp_path / f"corpus/{voice}/{voice}{number}.wav", voice, number, seconds=0.6)
-    return bench("data=speakers", f"data.path={tmp_path / 'corpus'}", "audio.keep=0")
+    return bench(*voices, "audio.keep=0")
 
 
 @pytest.fixture
@@ -110,6 +101,10 @@ def test_a_whole_sitting_survives_a_reload_and_a_killed_server(listen, bench, ru
         choose(3, instructions=True)
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("No connection")
+    shown = page.locator("#choices :checked").input_value()
+    page.keyboard.press("3")  # a change of mind, while the first answer is on its way
+    page.get_by_role("radio").nth(2).click(force=True)
+    assert page.locator("#choices :checked").input_value() == shown != "3"
     with serving(study, port=links[0].split(":")[2].split("/")[0]):
         for position in range(4, len(order)):
             choose(position)
@@ -130,7 +125,7 @@ def test_a_whole_sitting_survives_a_reload_and_a_killed_server(listen, bench, ru
         (scale, system): score for scale, own in answers.items() for system, score in own.items()
     }
     assert len(rows(run.folder / "ratings.csv")) == 6
-    bench(*run.record["overrides"])  # the same run again keeps its ratings
+    bench(*run.overrides)  # the same run again keeps its ratings
     (row,) = rows(run.folder / "results.csv")
     assert (row["n_mos"], row["s_mos"], row["n_mos_listeners"]) == ("2", "3", "1")
     assert "| 2.00 | 3.00 |" in (run.folder / "results.md").read_text()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fabricate import fabricate
-from helpers import call, rows
+from helpers import rows
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,11 +17,6 @@ from statevc_bench.results.tabular import read_table, write_table
 from statevc_bench.scores.text import edits, loops
 
 NASTY = r"=1+1 <script>alert(1)</script> a_b & 50% $x^2$ \input{x} [é] 語 |#~"
-
-
-@pytest.fixture
-def report(capsys):
-    return lambda *arguments: call(main, arguments, capsys)
 
 
 def line(text, start):

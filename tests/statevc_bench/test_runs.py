@@ -59,7 +59,7 @@ def test_the_demo_table(bench):
 
 def test_a_finished_run_imports_no_model_library(bench, models, store_dir, tmp_path):
     first = bench("sweep.lambda=0.5")
-    arguments = [*first.record["overrides"], f"output_dir={tmp_path / 'again'}"]
+    arguments = [*first.overrides, f"output_dir={tmp_path / 'again'}"]
     again = subprocess.run(
         [sys.executable, "-X", "importtime", ROOT / "run.py", *arguments],
         capture_output=True,
@@ -83,11 +83,12 @@ def test_saved_audio_scores_the_same_and_is_what_convert_writes(bench, tmp_path,
     )
     assert scored(rescored) == scored(done)
     pair = rows(done.folder / "pairs.tsv")[0]
+    paths = json.loads((done.folder / "local.json").read_text())["paths"]
     flags = [
         "--source",
-        pair["source_path"],
+        paths[pair["source"]],
         "--reference",
-        pair["reference_path"],
+        paths[pair["reference"]],
         "--output",
         tmp_path / "c.wav",
     ]

@@ -55,6 +55,7 @@ class Experiment:
         self._names = configs.options("method")
         self._chosen, self._given = overrides.get("method", configs.default_method()), given
         self._absent: defaultdict[str, dict[str, None]] = defaultdict(dict)  # labels, by reason
+        self._spellings: dict[str, System] = {}
         self.systems: dict[str, System] = {}
 
         layout: _Config = build(_Config, config["experiment"], "experiment.")
@@ -107,7 +108,9 @@ class Experiment:
 
     def _rows(self, members: list[System], label: str | None = None) -> list[Row]:
         for system in members:
-            if self.systems.setdefault(system.name, system).method != system.method:
+            first = self._spellings.setdefault(system.name.casefold(), system)  # names are folders
+            self.systems.setdefault(system.name, system)
+            if (first.name, first.method) != (system.name, system.method):
                 raise UserError(f"two systems are called {system.name}; set method.name")
         return [Row(system.name, label or system.label) for system in members]
 

@@ -18,14 +18,14 @@ from statevc_bench.scores.measures import Measure, Similarity, Transcript
 
 @settings
 class Judges:
-    language: Literal["en"] = "en"
+    language: Literal["en"] | None = None
     task: Literal["transcribe"] = "transcribe"
     decoding: Literal["greedy", "transcribe"] = "greedy"
     extra: list[str] = field(default_factory=list)
 
     def measures(self, speaker: AnyModel, with_others: bool) -> list[Measure]:
         """The paper's two measures first. `with_others` adds `sim_others` even if not asked for."""
-        whisper = Whisper("base", self.language, self.task, self.decoding)
+        whisper = Whisper("base", self.language or "en", self.task, self.decoding)
         offered: dict[str, Measure] = {
             "sim_others": extra.similarity_to_others(speaker),
             "sim_source": extra.similarity_to_source(speaker),

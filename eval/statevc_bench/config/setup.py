@@ -16,6 +16,7 @@ from statevc_bench.config.experiments import Experiment
 from statevc_bench.config.judges import Judges
 from statevc_bench.config.objects import build, instantiate
 from statevc_bench.corpora.base import Corpus
+from statevc_bench.results.formats import stack_name
 from statevc_bench.run.launch.base import Launcher
 from statevc_bench.run.setup import Setup
 
@@ -100,17 +101,18 @@ def load_setup(
     runtime = Runtime(
         _folder("models_dir", top.models_dir, home() / "models"), device, top.precision
     )
+    backbone = instantiate(stack.backbone, "stack.backbone.")
+    speaker = instantiate(stack.speaker_judge, "stack.speaker_judge.")
     return Setup(
         experiment=experiment.name,
         systems=[*experiment.systems.values()],
         outputs=experiment.outputs,
         left_out=experiment.left_out,
         corpus=corpus,
-        stack=stack.name,
-        backbone=instantiate(stack.backbone, "stack.backbone."),
-        measures=judges.measures(
-            instantiate(stack.speaker_judge, "stack.speaker_judge."), cuts_references
-        ),
+        stack=stack_name(stack.name, type(backbone).__name__, type(speaker).__name__),
+        backbone=backbone,
+        measures=judges.measures(speaker, cuts_references),
+        checks_language=not (judges.language or corpus.is_english),
         launcher=launcher,
         runtime=runtime,
         seeds=list(dict.fromkeys(pairs.seed)),

@@ -14,6 +14,8 @@ from statevc.io.settings import Positive, settings
 from statevc.io.wording import unknown
 from statevc_bench.config.objects import build, find_class
 from statevc_bench.config.own_class import OwnClass
+from statevc_bench.corpora.ids import as_text
+from statevc_bench.results.privacy import without_paths
 from statevc_bench.store.keys import PACKAGES
 from statevc_bench.systems.anchors import Existing, Resynthesis
 from statevc_bench.systems.own import live_method
@@ -54,7 +56,7 @@ def _tidy(value: Any) -> Any:
 
 
 def _show(value: Any) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    return f"{value:.12g}" if isinstance(value, float) else without_paths(str(value))
 
 
 def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -107,7 +109,7 @@ def systems(
     sweepable = {_spelled(setting): setting for setting in maker.defaults}
     if not isinstance(plain, Existing | Resynthesis):
         sweepable["reference_seconds"] = "reference_seconds"
-    made = {}
+    made: dict[str, System] = {}
     for point in _grid(sweep, sweepable, family(config)):
         swept = [*map(_spelled, point)]
         cut = build(
@@ -116,6 +118,7 @@ def systems(
         method, values = maker.build(_settings(config) | point, "sweep.")
         values |= dataclasses.asdict(cut)
         spelled = {_spelled(setting): value for setting, value in values.items()}
+        given = {key: value for key, value in spelled.items() if value is not None}
         on_grid = {key: spelled[key] for key in swept}
         shown = on_grid | _changes(values, maker.defaults | _settings(standard))
         details = ", ".join(f"{_SYMBOLS.get(key, key)} = {_show(v)}" for key, v in shown.items())
@@ -123,12 +126,20 @@ def systems(
             _name(family(config), shown if name_changes else on_grid),
             isinstance(maker, _Builtin),
         )
+        name, label = (
+            as_text(name),
+            as_text(
+                str(config.get("label") or family(config)) + (f" ({details})" if details else "")
+            ),
+        )
+        if name in made and made[name].settings != given:  # paths that end alike
+            name, label = f"{name}_{len(made) + 1}", f"{label} {len(made) + 1}"
         made[name] = System(
             name=name,
-            label=str(config.get("label") or family(config)) + (f" ({details})" if details else ""),
+            label=label,
             builtin=type(method).__name__ if builtin else "",
             changes=_changes(values, maker.defaults) if builtin else {},
-            settings={key: value for key, value in spelled.items() if value is not None},
+            settings=given,
             swept=on_grid,
             anchor=bool(config.get("anchor")),
             reading=config.get("reading") or "",

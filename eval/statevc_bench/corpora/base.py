@@ -26,6 +26,11 @@ class Corpus(ABC):
     def pairs(self, seed: int, cache_dir: Path) -> list[Pair]:
         """Return all pairs, in the order of which `pairs.limit` takes the start."""
 
+    @property
+    def is_english(self) -> bool:
+        """Whether that is known without listening."""
+        return False
+
     def splits(self, cache_dir: Path) -> list[Split]:
         """The splits that `pairs` reads, and that must be downloaded if they aren't there."""
         return []

@@ -6,7 +6,7 @@ from statevc.io.errors import UserError
 from statevc.io.settings import settings
 from statevc_bench.corpora.base import Corpus
 from statevc_bench.corpora.pairs import Pair, make_pairs
-from statevc_bench.corpora.splits import Split
+from statevc_bench.corpora.splits import ARCHIVES, Split
 
 DEMO = Path(__file__).resolve().with_name("demo")
 
@@ -18,6 +18,10 @@ class LibriSpeech(Corpus):
     @property
     def title(self) -> str:
         return f"LibriSpeech {self.split}"
+
+    @property
+    def is_english(self) -> bool:
+        return self.split in ARCHIVES
 
     def splits(self, cache_dir: Path) -> list[Split]:
         if self.root is None:
@@ -52,6 +56,10 @@ class Demo(Corpus):
     @property
     def title(self) -> str:
         return "the synthetic demo corpus"
+
+    @property
+    def is_english(self) -> bool:
+        return True
 
     def pairs(self, seed: int, cache_dir: Path) -> list[Pair]:
         return make_pairs(Split(DEMO, "test").utterances(), seed, sources_per_speaker=1)

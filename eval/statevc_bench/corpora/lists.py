@@ -13,8 +13,8 @@ from statevc.io.errors import UserError, raise_all
 from statevc.io.manifest import named_file, read_manifest, read_text
 from statevc.io.settings import settings
 from statevc_bench.corpora.base import Corpus
-from statevc_bench.corpora.ids import unique_ids
-from statevc_bench.corpora.pairs import SOURCES_PER_SPEAKER, Pair, Utterance
+from statevc_bench.corpora.ids import as_text, unique_ids
+from statevc_bench.corpora.pairs import SOURCES_PER_SPEAKER, Pair, Utterance, named_apart
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class _Listed(Corpus):
 
     @property
     def title(self) -> str:
-        return f"the pairs of {self.path.name}"
+        return f"the pairs of {as_text(self.path.name)}"
 
     def pairs(self, seed: int, cache_dir: Path) -> list[Pair]:
         if seed:
@@ -66,11 +66,12 @@ class _Listed(Corpus):
             heard = (line.source, line.reference)
             others = tuple(u for u in spoken[reference.speaker].values() if u.path not in heard)
             pairs.append(Pair(source, reference, held_out=others))
-        return pairs
+        return named_apart(pairs)
 
     def _check(self, lines: list[_Line]) -> dict[Path, str]:
         """Report every faulty line together. Return each file's speaker."""
         problems, speakers, seen = [], dict[Path, str](), dict[tuple[Path, Path], int]()
+        spellings: dict[str, str] = {}
         for line in lines:
             causes = []
             if (
@@ -86,6 +87,8 @@ class _Listed(Corpus):
                         audio.check(path)
                     except UserError as error:
                         causes.append(str(error))
+                if (other := spellings.setdefault(speaker.casefold(), speaker)) != speaker:
+                    causes.append(f"is the speaker {speaker} the {other} above? Spell them alike")
                 known = speakers[path] = speakers.get(path) or speaker
                 if speaker and speaker != known:
                     causes.append(f"{path.name} has the speaker {speaker}, but {known} above")
@@ -103,7 +106,10 @@ class Manifest(_Listed):
         for row in read_manifest(self.path.expanduser(), ("source", "reference"), optional):
             files = (_absolute(named_file(row.cells[side])) for side in ("source", "reference"))
             yield _Line(
-                row.line, next(files), next(files), *(row.cells.get(c, "") for c in optional)
+                row.line,
+                next(files),
+                next(files),
+                *(as_text(row.cells.get(c, "")) for c in optional),
             )
 
 
@@ -122,5 +128,5 @@ class SeedTts(_Listed):
                     f"{path}, line {number}: {len(cells)} fields, not the 5 of "
                     "non_para_reconstruct_meta.lst (name|prompt text|prompt audio|text|audio)"
                 )
-            source, reference = (_absolute(path.parent / cells[i]) for i in (4, 2))
+            source, reference = (_absolute(named_file(str(path.parent / cells[i]))) for i in (4, 2))
             yield _Line(number, source, reference, cells[3])

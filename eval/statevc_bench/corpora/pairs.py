@@ -1,13 +1,14 @@
 """The protocol's choice of sources, references and pairs."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from statevc.io import audio
-from statevc.io.errors import UserError
+from statevc.io.errors import UserError, raise_all
+from statevc_bench.corpora.ids import short_hash
 
 SOURCES_PER_SPEAKER = 5
 MAX_SPEAKERS = 1200  # pairs grow with its square; LibriSpeech's largest split has 1,166
@@ -30,10 +31,11 @@ class Pair:
     rank: int = 0  # of the source among its speaker's
     held_out: tuple[Utterance, ...] = ()  # speech of the target that no method hears: their sources
     spare: tuple[Utterance, ...] = ()  # what a longer reference continues with
+    tag: str = ""  # sets its name apart, where another pair's ids would spell the same
 
     @property
     def name(self) -> str:
-        return f"{self.source.id}_to_{self.reference.id}"
+        return f"{self.source.id}_to_{self.reference.id}{self.tag}"
 
     @property
     def real_target(self) -> Utterance:
@@ -61,10 +63,10 @@ def make_pairs(
         raise UserError(f"pairs need at least 2 speakers, and the corpus has {len(by_speaker)}")
     if len(by_speaker) > MAX_SPEAKERS:
         raise UserError(f"the corpus has {len(by_speaker)} speakers; the limit is {MAX_SPEAKERS}")
+    lone = [own[0] for own in by_speaker.values() if len(own) < 2]
+    raise_all([f"{u.path}: speaker {u.speaker} needs a second utterance" for u in lone])
     voices = []
-    for speaker, own in by_speaker.items():
-        if len(own) < 2:
-            raise UserError(f"{own[0].path}: speaker {speaker} needs a second utterance")
+    for own in by_speaker.values():
         count = min(sources_per_speaker, len(own) - 1)
         reference = _reference(own[count:], seconds)
         voices.append(
@@ -77,7 +79,18 @@ def make_pairs(
         for held_out, reference, spare in voices
         if reference.speaker != source.speaker
     ]
-    return sorted(pairs, key=lambda pair: _shuffled(seed, pair.source.id, pair.reference.id))
+    return named_apart(sorted(pairs, key=lambda p: _shuffled(seed, p.source.id, p.reference.id)))
+
+
+def named_apart(pairs: list[Pair]) -> list[Pair]:
+    """Tag pairs that would share a file: `a` to `b_to_c`, and `a_to_b` to `c`."""
+    names = Counter(pair.name.casefold() for pair in pairs)
+    return [
+        pair
+        if names[pair.name.casefold()] == 1
+        else replace(pair, tag=f"-{short_hash(pair.source.id, pair.reference.id)}")
+        for pair in pairs
+    ]
 
 
 def _reference(rest: Sequence[Utterance], seconds: Callable[[Path], float]) -> Utterance:

@@ -8,6 +8,7 @@ import numpy as np
 from statevc.io import audio
 from statevc.io.audio import Wave
 from statevc.io.errors import UserError
+from statevc.io.files import sha256
 from statevc_bench.corpora.pairs import Pair, Utterance
 
 
@@ -51,3 +52,16 @@ def seconds_of(recording: Recording) -> float:
         )
     except UserError:
         return 0.0
+
+
+def fingerprint(path: Path) -> str:
+    """Hashes of a file's samples and of its bytes, for `same_audio`."""
+    return f"{audio.content_hash(audio.quantise(audio.read(path))[0])[:16]}:{sha256(path)[:16]}"
+
+
+def same_audio(one: str, other: str) -> bool:
+    """Compare fingerprints. A missing one, as in format 1, contradicts nothing.
+
+    Equal samples hold across containers, and equal bytes across decoders that round differently.
+    """
+    return not (one and other) or any(map(str.__eq__, one.split(":"), other.split(":")))

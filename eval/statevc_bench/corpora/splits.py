@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from statevc.io.errors import UserError
+from statevc.io.errors import UserError, raise_all
+from statevc.io.files import writing_in
 from statevc.io.manifest import read_text
 from statevc.weights.download import Release, fetch_all
+from statevc_bench.corpora.ids import as_text
 from statevc_bench.corpora.pairs import Utterance
+from statevc_bench.corpora.suffixes import AUDIO
 
-AUDIO_SUFFIXES = (".flac", ".wav", ".ogg")  # of two files of one utterance, the earlier counts
 ARCHIVES = {  # their SHA-256, where one is on record
     "test-clean": "39fde525e59672dc6d1551919b1478f724438a95aa55f874b576be21967e6c23",
     "dev-clean": "76f87d090650617fca0cac8f88b9416e0ebf80350acb97b343a85fa903728ab3",
@@ -44,7 +46,10 @@ class Split:
             return
         path = self.root.parent / self.archive.name
         self.root.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.root.parent, prefix=".unpacking-") as scratch:
+        with (
+            writing_in(self.root),
+            tempfile.TemporaryDirectory(dir=self.root.parent, prefix=".unpacking-") as scratch,
+        ):
             unpacked = Path(scratch, "LibriSpeech")
             try:
                 with tarfile.open(path) as archive:
@@ -64,25 +69,23 @@ class Split:
 
     def utterances(self) -> list[Utterance]:
         """List the split by id. A missing recording stays in, so that the pairs don't shift."""
-        sexes, result = self._sexes(), []
+        sexes, result, problems = self._sexes(), [], []
         for chapter in sorted((self.root / self.name).glob("[!.]*/[!.]*/")):
             files = sorted(chapter.glob("[!.]*"))
-            texts = {
-                line.split()[0]: "".join(line.split(maxsplit=1)[1:]).strip()
-                for file in files
-                if file.name.lower().endswith(".trans.txt")
-                for line in read_text(file).splitlines()
-                if line.strip()
-            }
+            try:
+                texts = _texts(files)
+            except UserError as error:
+                problems.append(str(error))
+                continue
             recordings = {
                 file.stem: file
-                for suffix in reversed(AUDIO_SUFFIXES)
+                for suffix in reversed(AUDIO)  # of two files of one utterance, the earlier counts
                 for file in files
                 if file.suffix.lower() == suffix
             }
-            if untranscribed := recordings.keys() - texts.keys():
-                raise UserError(f"{recordings[min(untranscribed)]}: no .trans.txt has its text")
-            speaker = chapter.parent.name
+            untranscribed = sorted(recordings.keys() - texts.keys())
+            problems += [f"{recordings[id]}: no .trans.txt has its text" for id in untranscribed]
+            speaker = as_text(chapter.parent.name)
             result += [
                 Utterance(
                     id,
@@ -93,6 +96,7 @@ class Split:
                 )
                 for id, text in sorted(texts.items())
             ]
+        raise_all(problems)
         if not result:
             raise UserError(f"{self.root / self.name}: holds no <speaker>/<chapter>/<id>.flac")
         return result
@@ -103,6 +107,16 @@ class Split:
         # Only the first two fields: a reader's name holds the separator.
         rows = (line.split("|") for line in lines if "|" in line and not line.startswith(";"))
         return {row[0].strip(): row[1].strip().upper() for row in rows}
+
+
+def _texts(files: list[Path]) -> dict[str, str]:
+    return {
+        line.split()[0]: "".join(line.split(maxsplit=1)[1:]).strip()
+        for file in files
+        if file.name.lower().endswith(".trans.txt")
+        for line in read_text(file).splitlines()
+        if line.strip()
+    }
 
 
 def archives(splits: Iterable[Split]) -> list[tuple[Release, Path]]:

@@ -165,18 +165,22 @@ def _export(args: argparse.Namespace) -> None:
 def _report(args: argparse.Namespace) -> None:
     from statevc_bench.listening.study import Study
     from statevc_bench.report.build import write_report
-    from statevc_bench.results.ratings import add_ratings
+    from statevc_bench.results.carrying import carried
+    from statevc_bench.results.ratings import add_ratings, with_attention
     from statevc_bench.results.run import Run
+    from statevc_bench.scores.opinions import REAL_SPEECH
 
     study = Study(args.test)
     results = Run.load(args.run or Path(study.about["run"]))
-    if results.record["id"] != study.about["run_id"]:
-        raise UserError(
-            f"{results.folder}: is not the run that this test was made from; give --run"
-        )
     if (ratings := study.ratings()).empty:
         raise UserError(f"{args.test}: has no ratings yet")
-    add_ratings(results, ratings)
+    kept = carried(with_attention(ratings), study.origin(results.folder), results)
+    if set(kept["system"]) <= {*REAL_SPEECH} < {*REAL_SPEECH, *ratings["system"]}:
+        raise UserError(f"{results.folder}: has none of the rated conversions; give --run")
+    if left := len(ratings) - len(kept):
+        cause = f"{counted(left, 'rating')} of {len(ratings):,} are of audio that it doesn't have"
+        logging.getLogger("statevc").warning("warning: %s: %s", results.folder, cause)
+    add_ratings(results, kept)
     print(write_report(results))
 
 

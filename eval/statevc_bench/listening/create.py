@@ -1,5 +1,6 @@
 """Making a listening test from a finished run."""
 
+import logging
 import secrets
 import shutil
 import tempfile
@@ -14,11 +15,13 @@ from statevc.io.audio import Wave
 from statevc.io.errors import UserError
 from statevc.io.wording import unknown
 from statevc_bench.listening.loudness import gains
-from statevc_bench.listening.remake import Clip, remake
+from statevc_bench.listening.remake import HINT, ClipId, Remaker
 from statevc_bench.listening.selection import choose_pairs
 from statevc_bench.listening.study import Stimulus, Study
-from statevc_bench.results.run import Run, clip_path, input_path
+from statevc_bench.results.publishing import CORE
+from statevc_bench.results.run import Run
 
+log = logging.getLogger("statevc")
 REFERENCE = ""  # in place of a system's name: the pair's reference
 MAX_CLIPS = 5000
 PRACTICE_TRIALS = 3
@@ -42,7 +45,12 @@ def create(
     rated = pairs.head(count)
     if len(rated) * (len(systems) + 2) > MAX_CLIPS:
         raise UserError(f"{len(rated)} pairs of {len(systems)} systems exceed {MAX_CLIPS} clips")
-    waves = _waves(results, pairs, systems, overrides)
+    try:
+        waves = _waves(results, pairs, systems, Remaker(results, overrides))
+    except UserError as error:
+        raise UserError(
+            f"{run}: can't get the audio that it didn't keep: {error}\n{HINT}"
+        ) from None
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(dir=folder.parent, prefix=".creating-"))  # for its owner only
@@ -63,6 +71,9 @@ def create(
             "name": secrets.token_hex(4),
         }
         Study.create(staging, about, stimuli).add_listeners(listeners)
+        (staging / "run").mkdir()  # says which audio is rated, whatever becomes of the run
+        for name in CORE:
+            shutil.copyfile(run / name, staging / "run" / name)
         staging.replace(folder)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
@@ -86,7 +97,9 @@ def _candidates(results: Run, systems: Sequence[str]) -> pd.DataFrame:
     usable = scores["error"] == ""
     if "joined" in results.record:
         clips = zip(scores["system"], scores["source"], scores["reference"], strict=True)
-        usable &= np.array([(results.folder / clip_path(*clip)).is_file() for clip in clips])
+        usable &= np.array(
+            [(results.folder / results.clip_path(*clip)).is_file() for clip in clips]
+        )
     whole = usable.groupby([scores["source"], scores["reference"]]).all().rename("whole")
     pairs = results.pairs.join(whole, on=["source", "reference"]).query("whole")
     if pairs.empty:
@@ -95,28 +108,28 @@ def _candidates(results: Run, systems: Sequence[str]) -> pd.DataFrame:
 
 
 def _waves(
-    results: Run, pairs: pd.DataFrame, systems: Sequence[str], overrides: Sequence[str]
-) -> dict[Clip, Wave]:
+    results: Run, pairs: pd.DataFrame, systems: Sequence[str], remaker: Remaker
+) -> dict[ClipId, Wave]:
     waves, missing = {}, set()
-    targets = all(path and Path(path).is_file() for path in pairs["target_path"])
-    for pair in pairs.to_dict("records"):
-        ids = pair["source"], pair["reference"]
-        for name, side in (("source", "source"), (REFERENCE, "reference")):
-            kept = results.folder / input_path(pair[side])
-            waves[name, *ids] = audio.read(kept if kept.is_file() else Path(pair[f"{side}_path"]))
-        if targets:
-            waves["target", *ids] = audio.read(Path(pair["target_path"]))
+    roles = {"source": "source", REFERENCE: "reference"}
+    if pairs["target"].ne("").all():
+        roles["target"] = "target"
+    else:
+        log.warning("warning: not every pair has other speech of its target, so none is an anchor")
+    for ids in zip(pairs["source"], pairs["reference"], strict=True):
+        for name, role in roles.items():
+            waves[name, *ids] = remaker.real_speech(role, *ids)
         for system in systems:
-            if (kept := results.folder / clip_path(system, *ids)).is_file():
+            if (kept := results.folder / results.clip_path(system, *ids)).is_file():
                 waves[system, *ids] = audio.read(kept, may_be_silent=True)
             else:
                 missing.add((system, *ids))
-    for clip, pcm in remake(results, missing, overrides) if missing else ():
+    for clip, pcm in remaker.conversions(missing) if missing else ():
         waves.setdefault(clip, audio.from_pcm(pcm))
     return waves
 
 
-def _write_clips(waves: dict[Clip, Wave], folder: Path) -> dict[Clip, tuple[str, float]]:
+def _write_clips(waves: dict[ClipId, Wave], folder: Path) -> dict[ClipId, tuple[str, float]]:
     """Write each clip at the common loudness under a random name. Return names and seconds."""
     # A pair's clips get one length, because each vocoder rounds the length in its own way.
     lengths: dict[tuple[str, ...], int] = {}

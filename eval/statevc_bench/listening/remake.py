@@ -1,57 +1,106 @@
-"""Making again the audio that a run scored but didn't keep."""
+"""Finding, or making again, the audio that a run scored but didn't keep."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from statevc.io.audio import Pcm
+from statevc.io import audio
+from statevc.io.audio import Pcm, Wave
 from statevc.io.errors import UserError
 from statevc_bench.config.compose import Configs, expand
 from statevc_bench.config.setup import load_setup
-from statevc_bench.corpora.pairs import digest
-from statevc_bench.results.run import Run
+from statevc_bench.corpora.pairs import Pair, digest
+from statevc_bench.corpora.recordings import fingerprint, same_audio
+from statevc_bench.corpora.splits import fetch_splits
+from statevc_bench.results.carrying import SIM_TOLERANCE
+from statevc_bench.results.privacy import GAP
+from statevc_bench.results.run import Run, input_path
 from statevc_bench.run.launch.base import Inline
 from statevc_bench.run.runner import Runner
+from statevc_bench.run.setup import Setup
 
-Clip = tuple[str, str, str]  # system, source, reference
-SIM_TOLERANCE = 0.01  # above what another device or precision moves a pair by
+ClipId = tuple[str, str, str]  # system, source, reference
 HINT = (
-    "Run this from the folder that the run was started in, or add overrides such as data.root=..."
+    "Run this from the folder that the run was started in, or correct its paths with "
+    "--set data.root=..."
 )
 
 
-def remake(results: Run, wanted: set[Clip], overrides: Sequence[str]) -> Iterator[tuple[Clip, Pcm]]:
-    """Repeat the run's command on these clips, and check that they still score as they did."""
-    record = results.record
-    configs = Configs(Path(record["config_dir"]) if record["config_dir"] else None)
-    (given,) = expand([*record["overrides"], *overrides], multirun=False)
-    try:
-        setup = load_setup(given, configs)
+class Remaker:
+    """Works by the run's own command, with `overrides` after it."""
+
+    def __init__(self, run: Run, overrides: Sequence[str]) -> None:
+        self._run, self._overrides = run, overrides
+
+    @cached_property
+    def _setup(self) -> Setup:
+        local, record = self._run.local, self._run.record
+        given = local.get("overrides") or [own for own in record["overrides"] if GAP not in own]
+        configs = Configs(Path(local["config_dir"]) if local.get("config_dir") else None)
+        return load_setup(expand([*given, *self._overrides], multirun=False)[0], configs)
+
+    @cached_property
+    def _pairs(self) -> dict[tuple[str, str], Pair]:
+        corpus, cache_dir, listed = (
+            self._setup.corpus,
+            self._setup.cache_dir,
+            self._run.record["pairs"],
+        )
+        fetch_splits(corpus.splits(cache_dir))
+        pairs = corpus.pairs(listed["seed"], cache_dir)
+        if digest(pairs) != listed["sha256_of_all"]:
+            raise UserError("its command now gives other pairs")
+        return {(pair.source.id, pair.reference.id): pair for pair in pairs}
+
+    def real_speech(self, role: str, source: str, reference: str) -> Wave:
+        """Return a pair's `source`, `reference` or real `target` speech, as the run heard it."""
+        run, row = self._run, self._run.by_pair[source, reference]
+        if (kept := run.folder / input_path(row[role])).is_file():
+            return audio.read(kept)
+        path, known = (
+            Path(run.local.get("paths", {}).get(row[role], "")),
+            row[f"{role}_fingerprint"],
+        )
+        if not (path.is_file() and same_audio(fingerprint(path), known)):
+            pair = self._pairs[source, reference]
+            path = (pair.real_target if role == "target" else getattr(pair, role)).path
+            if not same_audio(fingerprint(path), known):
+                raise UserError(f"{path}: is not the recording that the run had")
+        return audio.from_pcm(audio.quantise(audio.read(path))[0])
+
+    def conversions(self, wanted: set[ClipId]) -> Iterator[tuple[ClipId, Pcm]]:
+        """Convert these again, and check that they are the clips that were scored."""
         names = {system for system, _, _ in wanted}
-        systems = [system for system in setup.systems if system.name in names]
+        systems = [system for system in self._setup.systems if system.name in names]
+        if len(systems) != len(names):
+            raise UserError("its command now gives other systems")
         setup = dataclasses.replace(
-            setup,
+            self._setup,
             systems=systems,
-            measures=setup.measures[:1],  # SIM
+            measures=self._setup.measures[:1],  # SIM
+            checks_language=False,
             keep=None,
             launcher=Inline(),
         )
         with Runner(setup) as runner:
             runner.fetch()
-            pairs = setup.corpus.pairs(record["pairs"]["seed"], setup.cache_dir)
-            if digest(pairs) != record["pairs"]["sha256_of_all"] or len(systems) != len(names):
-                raise UserError("its command now gives other pairs or systems")
-            ids = {clip[1:] for clip in wanted}
-            plan, fitting = runner.plan([p for p in pairs if (p.source.id, p.reference.id) in ids])
-            scored = results.scores.set_index(["system", "source", "reference"])["sim"]
+            plan, fitting = runner.plan(
+                [self._pairs[ids] for ids in sorted({c[1:] for c in wanted})]
+            )
+            scored = self._run.scores.set_index(["system", "source", "reference"])[
+                ["sim", "audio"]
+            ].to_dict("index")
             for row in plan.rows(runner.work(plan, plan.unfinished(), fitting)):
                 clip = row["system"], row["source"], row["reference"]
-                if row["error"] or abs(row["sim"] - scored[clip]) > SIM_TOLERANCE:
+                if clip in wanted and (row["error"] or not self._is_scored(row, scored[clip])):
                     cause = row["error"] or "it no longer gives the audio that was scored"
                     raise UserError(f"{clip[0]} on {clip[1]}: {cause}")
             for system, pair, pcm in plan.kept_audio():
                 yield (system.name, pair.source.id, pair.reference.id), pcm
-    except UserError as error:
-        raise UserError(
-            f"{results.folder}: can't make the audio that it didn't keep: {error}\n{HINT}"
-        ) from None
+
+    def _is_scored(self, new: Any, old: Any) -> bool:
+        if old["audio"] and not self._run.systems[new["system"]].is_repeatable:
+            return bool(new["audio"] == old["audio"])
+        return bool(abs(new["sim"] - old["sim"]) <= SIM_TOLERANCE)

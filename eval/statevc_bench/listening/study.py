@@ -13,6 +13,8 @@ from pathlib import Path
 import pandas as pd
 
 from statevc.io.errors import UserError
+from statevc_bench.results.publishing import RECORD, read_json
+from statevc_bench.results.run import Run
 from statevc_bench.scores.opinions import SCALES
 
 FORMAT = 1
@@ -116,6 +118,15 @@ class Study:
                     "INSERT INTO trials VALUES (?, ?, ?, ?, NULL, NULL)",
                     ((listener, position, *trial) for position, trial in enumerate(order)),
                 )
+
+    def origin(self, run: Path) -> Run:
+        """The run that the test was made from. `run` may be that one, or have replaced it."""
+        folders = [run, Path(self.about["run"])]
+        earlier = [own for folder in folders for own in folder.glob("earlier/*")]
+        for folder in (self.folder / "run", *folders, *earlier):  # older tests hold no copy
+            if read_json(folder / RECORD).get("id") == self.about["run_id"]:
+                return Run.load(folder)
+        raise UserError(f"{run}: is not the run that this test was made from; give --run")
 
     def tokens(self) -> dict[int, str]:
         with self._transaction() as db:

@@ -1,6 +1,7 @@
 """Writing every table, figure and page of a run from its saved results."""
 
-from statevc.io.files import replacing
+from pathlib import Path
+
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.claims import claims_table
 from statevc_bench.report.page import Section, write_page
@@ -8,13 +9,28 @@ from statevc_bench.report.paper import paper_table
 from statevc_bench.report.summary import output_frame
 from statevc_bench.report.tables import differences_table, extra_table, scores_table
 from statevc_bench.results.layout import Output
+from statevc_bench.results.publishing import publishing
 from statevc_bench.results.run import Run
 from statevc_bench.results.tabular import write_table
 
 
 def write_report(results: Run) -> str:
     """Write into the results' folder, and return the main tables as plain text."""
-    analysis, folder = Analysis(results), results.folder
+    with publishing(results.folder) as staging:
+        return _write(Analysis(results), staging)
+
+
+def report_files(outputs: list[Output]) -> list[str]:
+    """The names that `write_report` writes."""
+    names = ["summary.csv", "report.html"]
+    names += [
+        f"{o.name}.{end}" for o in outputs if o.kind != "sweep" for end in ("csv", "md", "tex")
+    ]
+    return names + [f"{n}.{end}" for n, _ in _figures(outputs).values() for end in ("png", "pdf")]
+
+
+def _write(analysis: Analysis, folder: Path) -> str:
+    results = analysis.results
     write_table(results.summary, folder / "summary.csv")
     sections, printed = [], []
     figures = _figures(results.outputs)
@@ -39,8 +55,7 @@ def write_report(results: Run) -> str:
             draw(analysis, output, folder / name)
             sections[-1].figures[name] = about
     claims = claims_table(analysis)
-    with replacing(folder / "report.html") as partial:
-        write_page(analysis, sections, claims, partial)
+    write_page(analysis, sections, claims, folder / "report.html")
     return "\n".join(printed + ([claims.plain()] if claims else []))
 
 

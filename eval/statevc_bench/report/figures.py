@@ -241,9 +241,23 @@ def _tradeoff(analysis: Analysis, output: Output) -> Figure:
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid(alpha=0.2)
-    title = "Curves start at λ = 0;\nbars are at their ends" if output.kind == "tradeoff" else None
+    title = _about_curves(analysis, [curve for curve in curves if len(curve.rows) > 1])
     labels = [textwrap.fill(curve.title, 30) for curve in curves]
     axes.legend(
         lines, labels, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False
     )
     return figure
+
+
+def _about_curves(analysis: Analysis, curves: Sequence[Part[Row]]) -> str | None:
+    if not curves:
+        return None
+    starts = {analysis.systems[curve.rows[0].system].swept.get("lambda") for curve in curves}
+    lines = [
+        f"Curves start at λ = {start:g}"
+        for start in starts
+        if len(starts) == 1 and start is not None
+    ]
+    if analysis.has_intervals:
+        lines.append("Bars are at a curve's end")
+    return "\n".join(lines) or None

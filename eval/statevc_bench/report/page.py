@@ -14,7 +14,7 @@ import pandas as pd
 from statevc_bench.report import breakdowns
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.table import Table
-from statevc_bench.results.run import clip_path, input_path
+from statevc_bench.results.run import input_path
 
 WORST_PER_SYSTEM = 3
 MAX_PLAYED_PAIRS = 100
@@ -48,7 +48,7 @@ def _link(folder: Path, path: Path) -> str | None:
 
 
 def _clip(analysis: Analysis, row: dict[Any, Any]) -> dict[Any, Any]:
-    path = clip_path(row["system"], row["source"], row["reference"])
+    path = analysis.results.clip_path(row["system"], row["source"], row["reference"])
     label = analysis.systems[row["system"]].label
     return row | {"label": label, "audio": _link(analysis.results.folder, path)}
 

@@ -32,9 +32,22 @@ def figures_of(system: SystemInfo, table: str = "") -> dict[str, Any] | None:
 
 def on_papers_corpus(analysis: Analysis) -> bool:
     record = analysis.record
-    return bool(
-        record["corpus"] == "LibriSpeech test-clean" and record["pairs"]["of"] == PAPER_PAIRS
+    if record["corpus"] != "LibriSpeech test-clean" or record["pairs"]["of"] != PAPER_PAIRS:
+        return False
+    pairs, known = analysis.results.pairs, known_audio()
+    return all(
+        fingerprint.startswith(known[id])
+        for role in ("source", "reference")
+        for id, fingerprint in set(zip(pairs[role], pairs[f"{role}_fingerprint"], strict=True))
+        if fingerprint and id in known
     )
+
+
+@cache
+def known_audio() -> dict[str, str]:
+    """How the fingerprints of test-clean's sources and references begin, at seed 0."""
+    known: dict[str, str] = json.loads(Path(__file__).with_name("test-clean.json").read_text())
+    return known
 
 
 def comparison(analysis: Analysis, output: Output) -> dict[str, dict[str, Any]]:

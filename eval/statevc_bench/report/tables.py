@@ -87,11 +87,12 @@ def _reading(analysis: Analysis, row: Row) -> str:
     system = analysis.systems[row.system]
     if not (fit := system.fit):
         return system.reading
-    return (
-        f"{system.reading}. Rank {system.settings['rank']}, fitted on {fit['minutes']:g} minutes "
-        f"of the {fit['split']} split ({fit['speakers']} speakers, "
-        f"{fit['utterances']:,} utterances)"
+    rank = f"Rank {system.settings['rank']}, fitted" if "rank" in system.settings else "Fitted"
+    fitted = (
+        f"{rank} on {fit['minutes']:g} minutes of the {fit['split']} split "
+        f"({fit['speakers']} speakers, {fit['utterances']:,} utterances)"
     )
+    return ". ".join(filter(None, [system.reading, fitted]))
 
 
 def differences_table(analysis: Analysis, output: Output) -> Table | None:

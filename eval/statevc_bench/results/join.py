@@ -1,6 +1,7 @@
 """Joining finished runs into one, if their scores mean the same."""
 
 import dataclasses
+import logging
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +10,14 @@ from typing import Any
 import pandas as pd
 
 from statevc.io.errors import UserError, raise_all
+from statevc_bench.corpora.recordings import same_audio
 from statevc_bench.results.layout import Output, Part, Row
-from statevc_bench.results.publishing import publishing
-from statevc_bench.results.run import Run, clip_path, input_path, system_record
-from statevc_bench.store import keys
+from statevc_bench.results.publishing import CORE, LOCAL, RATINGS, check_free, publishing
+from statevc_bench.results.run import Run, input_path, system_record
+from statevc_bench.results.saving import save_run
+from statevc_bench.scores.opinions import TEXT_COLUMNS
 
+log = logging.getLogger("statevc")
 _IDS = ["source", "reference"]
 _CONTENT = ["text", "source_seconds", "reference_seconds", "source_speaker", "reference_speaker"]
 
@@ -40,12 +44,18 @@ def _check(runs: Sequence[Run], count: int) -> None:
                 other, value = ({key: d.get(key) for key in differing} for d in (other, value))
             if other != value:
                 problems.append(f"the {name} differs: {other} in {where}, {value} in {run.folder}")
-    for run in runs[1:] if not problems else ():
+    for number, run in enumerate(runs[1:] if not problems else (), 1):
         ours, theirs = (r.pairs.head(count)[_IDS + _CONTENT] for r in (runs[0], run))
         if (unequal := ours.fillna(0).ne(theirs.fillna(0))).any(axis=None):
             column = str(unequal.any().idxmax())
             source = ours["source"][unequal[column]].iloc[0]
             problems.append(f"the corpus differs: {column} of {source}'s pair, in {run.folder}")
+        for role in ("source", "reference"):
+            prints = [r.pairs[f"{role}_fingerprint"].head(count) for r in (*runs[:number], run)]
+            for id, *earlier, own in zip(ours[role], *prints, strict=True):
+                if not all(same_audio(other, own) for other in earlier):
+                    problems.append(f"the audio of {id} differs, in {run.folder}")
+                    break
     raise_all(["these runs can't share a table:", *problems] if problems else [])
 
 
@@ -54,22 +64,27 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
     if any(folder.resolve() == run.folder.resolve() for run in runs):
         raise UserError(f"{folder}: is one of the runs; join them into another folder")
     shortest = min(runs, key=lambda run: len(run.pairs))  # the others start with its pairs
-    pairs = shortest.pairs
+    pairs = max((run.pairs for run in runs), key=lambda own: own["source_fingerprint"].ne("").any())
+    pairs = pairs.head(len(shortest.pairs))
     _check(runs, len(pairs))
     metrics = [m for m in runs[0].metrics if all(m in run.metrics for run in runs)]
     frames: dict[str, pd.DataFrame] = {}
-    systems, origins, parts = [], {}, []
+    systems, parts = [], []
+    renamed: list[dict[str, str]] = [
+        {} for _ in runs
+    ]  # each run's systems, as the joined one has them
     for number, run in enumerate(runs, 1):
         scores, rows = pairs[_IDS].merge(run.scores).groupby("system"), []
         for name, system in run.systems.items():
             own = scores.get_group(name).drop(columns="system").reset_index(drop=True)
-            shown = ["sim", "hypothesis", "error"]
-            if name in frames and frames[name][shown].equals(own[shown]):
+            renamed[number - 1][name] = name
+            if name in frames and _same_rows(frames[name], own):
                 continue
             if name in frames:
                 label = f"{system.label} (run {number})"
                 system = dataclasses.replace(system, name=f"{name}_run={number}", label=label)
-            frames[system.name], origins[system.name] = own.assign(system=system.name), (run, name)
+            frames[system.name] = own.assign(system=system.name)
+            renamed[number - 1][name] = system.name
             systems.append(system_record(system))
             rows.append(Row(system.name, system.label))
         parts += [Part(rows, f"Run {number}: {run.folder.resolve().name}")] if rows else []
@@ -79,8 +94,9 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
         notes.append(f"Left out: the pairs beyond the {len(pairs):,} that every run has.")
     if lost := {m.label for run in runs for m in run.metrics if m not in metrics}:
         notes.append(f"Left out: {', '.join(sorted(lost))}, which not every run has.")
+    kept = max(run.record["pairs"]["kept"] for run in runs)
     record: dict[str, Any] = shortest.record | {
-        "id": keys.key([run.record["id"] for run in runs]),
+        "pairs": shortest.record["pairs"] | {"kept": min(kept, len(pairs))},
         "experiment": "joined",
         "joined": [
             {"name": run.folder.resolve().name}
@@ -94,26 +110,57 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
         "systems": systems,
         "outputs": [dataclasses.asdict(Output("results", "table", "Joined runs", parts))],
     }
+    columns = [c for c in runs[0].scores if all(c in run.scores for run in runs)]
+    scores_frame = pd.concat(frames.values(), ignore_index=True)[columns]
+    paths = {id: path for run in runs for id, path in run.local.get("paths", {}).items()}
+    local = next((run.local for run in runs if run.local), {}) | {"paths": paths}
+    joined = Run(folder, record, pairs, scores_frame, local)
+    audio = _audio(joined, runs, renamed)
+    check_free(folder, [*CORE, LOCAL, RATINGS, *audio])
+    joined = save_run(joined, _ratings(joined, runs, renamed))
     with publishing(folder) as staging:
-        scores_frame = pd.concat(frames.values(), ignore_index=True)
-        columns = [c for c in runs[0].scores if all(c in run.scores for run in runs)]
-        joined = Run(staging, record, pairs, scores_frame[columns])
-        for source, reference in pairs[_IDS].head(record["pairs"]["kept"]).to_numpy():
-            for name, (run, old) in origins.items():
-                _copy(
-                    run.folder / clip_path(old, source, reference),
-                    staging / clip_path(name, source, reference),
-                )
-            for path in (input_path(source), input_path(reference)):
-                _copy(shortest.folder / path, staging / path)
-        joined.save_tables()
-        joined.keep_ratings(folder)
-        joined.save_record()
-    joined.folder = folder
+        for place, original in audio.items():
+            (staging / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(original, staging / place)
     return joined
 
 
-def _copy(source: Path, target: Path) -> None:
-    if source.is_file():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target)
+def _same_rows(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    hashed = one["audio"].ne("").any() and other["audio"].ne("").any()
+    columns = ["audio", "error"] if hashed else ["sim", "hypothesis", "error"]
+    return one[columns].equals(other[columns])
+
+
+def _audio(joined: Run, runs: Sequence[Run], renamed: list[dict[str, str]]) -> dict[Path, Path]:
+    """Every clip and input that any run kept, by its place in the joined run."""
+    found: dict[Path, Path] = {}
+    for run, names in zip(runs, renamed, strict=True):
+        for pair in list(joined.by_pair)[: run.record["pairs"]["kept"]]:
+            places = {input_path(id): input_path(id) for id in pair}
+            places |= {
+                joined.clip_path(new, *pair): run.clip_path(old, *pair)
+                for old, new in names.items()
+            }
+            found |= {
+                new: run.folder / old for new, old in places.items() if (run.folder / old).is_file()
+            }
+    return found
+
+
+def _ratings(
+    joined: Run, runs: Sequence[Run], renamed: list[dict[str, str]]
+) -> pd.DataFrame | None:
+    merged = None
+    for number, (run, names) in enumerate(zip(runs, renamed, strict=True), 1):
+        if (ratings := run.ratings) is None:
+            continue
+        own = ratings.assign(system=ratings["system"].replace(names)).merge(joined.pairs[_IDS])
+        if left := len(ratings) - len(own):
+            log.warning(
+                "warning: %s: %d of its ratings are of pairs that are left out", run.folder, left
+            )
+        both = pd.concat([merged, own]).drop_duplicates([*TEXT_COLUMNS, "score"])
+        if both.duplicated([*TEXT_COLUMNS]).any():  # other people, under the same names
+            both = pd.concat([merged, own.assign(study=own["study"] + f" (run {number})")])
+        merged = both
+    return merged

@@ -1,5 +1,6 @@
 """Ratings on their way into a run: the attention rule, importing, and merging."""
 
+import logging
 import math
 from pathlib import Path
 
@@ -8,12 +9,13 @@ import pandas as pd
 from statevc.io.errors import UserError, raise_all
 from statevc.io.files import replacing
 from statevc.io.manifest import read_manifest
-from statevc_bench.results.publishing import RATINGS
+from statevc_bench.corpora.ids import as_text
+from statevc_bench.results.publishing import RATINGS, check_free
 from statevc_bench.results.run import Run
-from statevc_bench.results.tabular import read_table, unguard, write_table
-from statevc_bench.scores.opinions import LISTENER, SCALES, TEXT_COLUMNS
+from statevc_bench.results.tabular import unguard, write_table
+from statevc_bench.scores.opinions import LISTENER, REAL_SPEECH, SCALES, TEXT_COLUMNS
 
-REAL_SPEECH = ("source", "target")
+log = logging.getLogger("statevc")
 MIN_REAL_NATURALNESS = 3.0
 RULE = (
     f"A listener is left out if real speech gets a mean naturalness under {MIN_REAL_NATURALNESS:g} "
@@ -41,9 +43,13 @@ def read_ratings(path: Path, results: Run, study: str) -> pd.DataFrame:
     systems = {s.label.casefold(): name for name, s in results.systems.items()}
     systems |= {name.casefold(): name for name in (*REAL_SPEECH, *results.systems)}
     pairs = set(zip(results.pairs["source"], results.pairs["reference"], strict=True))
+    blank: list[str] = []
     rows, problems, seen = [], [], dict[tuple[str, ...], int]()
-    for line in read_manifest(path, (*_KEY[1:], "score"), optional=("study",)):
-        row = {column: unguard(cell) for column, cell in line.cells.items()}
+    for line in read_manifest(path, (*_KEY[1:], "score"), ("study",), may_be_empty=("score",)):
+        if not line.cells["score"]:
+            blank.append(str(line.line))
+            continue
+        row = {column: as_text(unguard(cell)) for column, cell in line.cells.items()}
         scale = _SCALE_NAMES.get("".join(filter(str.isalpha, row["scale"].lower())))
         system = (
             row["system"]
@@ -74,6 +80,13 @@ def read_ratings(path: Path, results: Run, study: str) -> pd.DataFrame:
             continue
         problems.append(f"{path}, line {line.line}: {cause}")
     raise_all(problems)
+    if not rows:
+        raise UserError(f"{path}: has no scores")
+    if blank:
+        lines = ", ".join(blank[:10]) + (" and more" if len(blank) > 10 else "")
+        log.warning(
+            "warning: %s: %d left out for want of a score: line %s", path, len(blank), lines
+        )
     return pd.DataFrame(rows, columns=[*_KEY, "score"])
 
 
@@ -87,13 +100,21 @@ def _number(text: str) -> float:
 def add_ratings(results: Run, new: pd.DataFrame, replace: bool = False) -> None:
     """Merge into the run's ratings. One that is already there is changed only with `replace`."""
     path = results.folder / RATINGS
-    merged = pd.concat([read_table(path, TEXT_COLUMNS), new]) if path.exists() else new
-    merged = merged[[*_KEY, "score"]].drop_duplicates(ignore_index=True)
+    if (before := results.ratings) is None:
+        check_free(results.folder, [RATINGS])
+    both = new if before is None else pd.concat([before, new], ignore_index=True)
+    merged = both.drop_duplicates([*_KEY, "score"])
     if len(changed := merged[merged.duplicated(_KEY)]) and not replace:
         raise UserError(
             f"{path} already has other scores from listener {changed['listener'].iloc[0]} of the "
             f"study {changed['study'].iloc[0]}. If these are other people, give --study NAME; "
             "to correct the scores, give --replace."
         )
+    merged = merged.drop_duplicates(_KEY, keep="last")
+    # Other listeners keep their verdict, which may rest on anchors that this run doesn't have.
+    judged = (
+        new if "counted" in new else with_attention(merged).merge(new[LISTENER].drop_duplicates())
+    )
+    verdicts = pd.concat([before, judged]).drop_duplicates(LISTENER, keep="last")
     with replacing(path) as partial:
-        write_table(with_attention(merged.drop_duplicates(_KEY, keep="last")), partial)
+        write_table(merged[[*_KEY, "score"]].merge(verdicts[[*LISTENER, "counted"]]), partial)

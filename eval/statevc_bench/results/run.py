@@ -2,67 +2,67 @@
 
 import dataclasses
 import json
-import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import pandas as pd
 from pydantic import TypeAdapter
 
 from statevc.io.errors import UserError
+from statevc.io.files import sha256
 from statevc.io.settings import checking
 from statevc.weights.locate import unreleased
-from statevc_bench.corpora.pairs import Pair
+from statevc_bench.corpora.ids import file_name
+from statevc_bench.corpora.pairs import Pair, Utterance
 from statevc_bench.corpora.recordings import Recording, seconds_of
-from statevc_bench.results.formats import FORMAT, upgraded
+from statevc_bench.results.formats import FORMAT, from_format_1
 from statevc_bench.results.layout import Output
-from statevc_bench.results.publishing import RATINGS, RECORD, read_record
-from statevc_bench.results.tabular import read_table, write_table
+from statevc_bench.results.privacy import shareable
+from statevc_bench.results.publishing import LOCAL, RATINGS, RECORD, has_ratings, read_json
+from statevc_bench.results.tabular import is_text, read_table, write_table
 from statevc_bench.scores.metrics import Metric
-from statevc_bench.scores.opinions import TEXT_COLUMNS
+from statevc_bench.scores.opinions import TEXT_COLUMNS as RATING_COLUMNS
 from statevc_bench.scores.statistics import Estimator
+from statevc_bench.store import keys
 from statevc_bench.systems.system import SystemInfo
 
 PROTOCOL = 1  # grows whenever a change of pairs or scoring makes runs incomparable
-_TEXT_COLUMNS = (
-    "system",
-    "source",
-    "reference",
-    "hypothesis",
-    "error",
-    "normalised_",
-    "text",
-    "target",
-    "stack",
-    "weights",
+TEXT_COLUMNS = (
+    *("system", "source", "reference", "target", "name", "text", "hypothesis", "error", "audio"),
+    *("precision", "stack", "weights", "hypothesis_*", "normalised_*"),
+    *("*_speaker", "*_sex", "*_path", "*_fingerprint"),
 )
 _FIRST_COLUMNS = ["system", "source", "reference", "sim", "wer", "cer", "hypothesis", "error"]
-_COUNT_COLUMNS = ["loops", "clipped", "normalised_text", "normalised_hypothesis"] + [
+_OTHER_COLUMNS = [
+    "loops",
+    "clipped",
+    "audio",
+    "precision",
+    "normalised_text",
+    "normalised_hypothesis",
+] + [
     f"{normaliser}{count}"
     for normaliser in ("", "basic_")
     for count in ("word_errors", "words", "char_errors", "chars")
 ]
 
 
-def file_name(text: str) -> str:
-    """Make a name or id one path component, leaving ordinary ones as they are."""
-    return "".join(quote(c, safe="") if c in '/\\:*?"<>|%' or c < " " else c for c in text)
-
-
-def clip_path(system: str, source: str, reference: str) -> Path:
-    return Path("audio", file_name(system), file_name(f"{source}_to_{reference}.wav"))
+def clip_path(system: str, pair: str) -> Path:
+    return Path("audio", file_name(system), f"{file_name(pair)}.wav")
 
 
 def input_path(utterance: str) -> Path:
-    return Path("inputs", file_name(f"{utterance}.wav"))
+    return Path("inputs", f"{file_name(utterance)}.wav")
 
 
-def pairs_frame(pairs: Sequence[Pair]) -> pd.DataFrame:
+def pairs_frame(
+    pairs: Sequence[Pair], fingerprint: Callable[[Utterance], str] | None = None
+) -> pd.DataFrame:
     seconds = cache(lambda utterance: round(seconds_of(Recording.of(utterance)), 3))
+    content = cache(fingerprint or (lambda _: ""))
     return pd.DataFrame(
         {
             "source": pair.source.id,
@@ -74,9 +74,11 @@ def pairs_frame(pairs: Sequence[Pair]) -> pd.DataFrame:
             "text": pair.source.text or "",
             "source_seconds": seconds(pair.source),
             "reference_seconds": seconds(pair.reference),
-            "source_path": str(pair.source.path.absolute()),
-            "reference_path": str(pair.reference.path.absolute()),
-            "target_path": str(pair.real_target.path.absolute()) if pair.held_out else "",
+            "name": pair.name,
+            "target": pair.real_target.id if pair.held_out else "",
+            "source_fingerprint": content(pair.source),
+            "reference_fingerprint": content(pair.reference),
+            "target_fingerprint": content(pair.real_target) if pair.held_out else "",
         }
         for pair in pairs
     )
@@ -86,9 +88,9 @@ def scores_frame(rows: Iterable[dict[str, Any]], metrics: Sequence[Metric]) -> p
     """Tabulate rows, with every column there even if all pairs failed."""
     frame = pd.DataFrame(rows)
     needed = [column for metric in metrics for column in metric.columns]
-    columns = list(dict.fromkeys([*_FIRST_COLUMNS, *frame.columns, *_COUNT_COLUMNS, *needed]))
+    columns = list(dict.fromkeys([*_FIRST_COLUMNS, *frame.columns, *_OTHER_COLUMNS, *needed]))
     frame = frame.reindex(columns=columns)
-    text = [column for column in columns if column.startswith(_TEXT_COLUMNS)]
+    text = [column for column in columns if is_text(column, TEXT_COLUMNS)]
     frame[text] = frame[text].astype(object).fillna("")
     return frame.astype({column: str if column in text else float for column in columns})
 
@@ -101,10 +103,11 @@ class Run:
     record: dict[str, Any] = field(repr=False)  # run.json
     pairs: pd.DataFrame = field(repr=False)
     scores: pd.DataFrame = field(repr=False)  # a row per system and pair
+    local: dict[str, Any] = field(default_factory=dict, repr=False)  # local.json: not for sharing
 
     @staticmethod
     def load(folder: Path) -> "Run":
-        record = read_record(folder)
+        record = read_json(folder / RECORD)
         if "format" not in record:
             raise UserError(f"{folder}: holds no finished run (no readable {RECORD})")
         if record["format"] not in range(1, FORMAT + 1):
@@ -112,28 +115,40 @@ class Run:
         tables = []
         for name in ("pairs.tsv", "scores.csv"):
             try:
-                tables.append(read_table(folder / name, _TEXT_COLUMNS))
+                tables.append(read_table(folder / name, TEXT_COLUMNS))
             except ValueError as error:
                 raise UserError(f"{folder / name}: is not as the run wrote it ({error})") from None
-        results = Run(folder, upgraded(record), *tables)
+        pairs, scores = tables
+        local = read_json(folder / LOCAL)
+        if record["format"] == 1:
+            record, pairs, scores, local = from_format_1(record, pairs, scores)
+        results = Run(folder, record, pairs, scores, local)
         expected = len(results.systems) * record["pairs"]["count"]
         if len(results.scores) != expected or len(results.pairs) != record["pairs"]["count"]:
             raise UserError(f"{folder}: scores.csv or pairs.tsv has lost or gained rows")
         return results
 
-    def save_tables(self) -> None:
-        write_table(self.pairs, self.folder / "pairs.tsv")
-        write_table(self.scores.assign(**self.stamp), self.folder / "scores.csv")
+    def save(self, folder: Path) -> None:
+        """Write the files that `load` reads. Only local.json keeps paths."""
+        write_table(self.pairs, folder / "pairs.tsv")
+        write_table(self.scores.assign(**self.stamp), folder / "scores.csv")
+        self.record = shareable(self.record)
+        self.record["id"] = keys.key(
+            [sha256(folder / name) for name in ("scores.csv", "pairs.tsv")],
+            [self.record[key] for key in ("pairs", "weights", "systems", "outputs")],
+        )
+        text = json.dumps(self.record, indent=2, ensure_ascii=False, default=repr)
+        (folder / RECORD).write_text(text + "\n", "utf-8")
+        (folder / LOCAL).write_text(json.dumps(self.local, indent=2, default=str) + "\n")
 
-    def keep_ratings(self, replaced: Path) -> None:
-        """Take over the listeners' ratings, if the folder to be replaced holds this same run."""
-        if read_record(replaced).get("id") == self.record["id"] and (replaced / RATINGS).exists():
-            shutil.copyfile(replaced / RATINGS, self.folder / RATINGS)
+    def clip_path(self, system: str, source: str, reference: str) -> Path:
+        """Where in the folder that clip lies, if it was kept."""
+        return clip_path(system, self.by_pair[source, reference]["name"])
 
-    def save_record(self) -> None:
-        self.record["files"] = sorted({path.name for path in self.folder.iterdir()} | {RECORD})
-        text = json.dumps(self.record, indent=2, ensure_ascii=False, default=str)
-        (self.folder / RECORD).write_text(text + "\n", "utf-8")
+    @cached_property
+    def by_pair(self) -> dict[tuple[str, str], dict[Any, Any]]:
+        """The rows of pairs.tsv, by source and reference."""
+        return {(row["source"], row["reference"]): row for row in self.pairs.to_dict("records")}
 
     @cached_property
     def systems(self) -> dict[str, SystemInfo]:
@@ -163,8 +178,9 @@ class Run:
     @property
     def ratings(self) -> pd.DataFrame | None:
         """Listeners' ratings, a row each, if the run has any."""
-        path = self.folder / RATINGS
-        return read_table(path, TEXT_COLUMNS) if path.is_file() else None
+        return (
+            read_table(self.folder / RATINGS, RATING_COLUMNS) if has_ratings(self.folder) else None
+        )
 
     @property
     def unreleased(self) -> list[str]:

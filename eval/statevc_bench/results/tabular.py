@@ -1,6 +1,7 @@
 """CSV and TSV files in which users' text stays text, and reads back unchanged."""
 
 import re
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pandas as pd
@@ -18,13 +19,24 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         text = frame[column].fillna("").astype(str)
         frame[column] = text.mask(text.str.match(_FORMULA), "'" + text)
-    frame.to_csv(path, sep=_separator(path), index=False, float_format="%.10g", lineterminator="\n")
+    frame.to_csv(
+        path,
+        sep=_separator(path),
+        index=False,
+        float_format="%.10g",
+        lineterminator="\n",
+        errors="surrogateescape",
+    )
 
 
-def read_table(path: Path, text_prefixes: tuple[str, ...]) -> pd.DataFrame:
-    """Read columns whose name starts with one of `text_prefixes` as text, the rest as numbers."""
+def is_text(column: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(column, pattern) for pattern in patterns)
+
+
+def read_table(path: Path, text_columns: tuple[str, ...]) -> pd.DataFrame:
+    """Read columns that match a pattern of `text_columns` as text, the rest as numbers."""
     columns = pd.read_csv(path, sep=_separator(path), nrows=0).columns
-    text = [column for column in columns if column.startswith(text_prefixes)]
+    text = [column for column in columns if is_text(column, text_columns)]
     frame = pd.read_csv(
         path,
         sep=_separator(path),

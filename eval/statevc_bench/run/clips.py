@@ -27,6 +27,7 @@ class Clip:
     judges: dict[AnyModel, str] = field(default_factory=dict)  # each with the stage that it is
     keep: bool = False  # whether its audio is wanted
     may_be_silent: bool = False
+    maker: str = ""  # a hash of everything between the recordings and the clip
 
 
 def judged_key(workspace: Workspace, judge: AnyModel, audio: str) -> str:
@@ -83,16 +84,14 @@ class Clips:
     def _clip(
         self, method: Any, source: Recording, reference: Recording, may_be_silent: bool = False
     ) -> Clip:
-        digest = self._workspace.digest
-        key = keys.key(
-            "clip", self._maker(method), digest(source), digest(reference), may_be_silent
-        )
+        digest, maker = self._workspace.digest, self._maker(method)
+        key = keys.key("clip", maker, digest(source), digest(reference), may_be_silent)
         if key not in self.by_key:
-            self.by_key[key] = Clip(key, method, source, reference, may_be_silent=may_be_silent)
+            clip = Clip(key, method, source, reference, may_be_silent=may_be_silent, maker=maker)
+            self.by_key[key] = clip
         return self.by_key[key]
 
     def _maker(self, method: Any) -> str:
-        """Hash everything between the recordings and the clip."""
         if method not in self._makers:
             parts = [self._workspace.identity(part) for part in parts_of(method, self._workspace)]
             if self._fitting and isinstance(method, CorpusFit):

@@ -1,6 +1,6 @@
 """Making clips: encode once, then convert, vocode and judge in bounded batches."""
 
-import hashlib
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
@@ -11,15 +11,18 @@ from statevc.features import FeatureMethod
 from statevc.io import audio
 from statevc.io.audio import Pcm
 from statevc.io.errors import describe
+from statevc.io.wording import counted
 from statevc_baselines.interfaces import WaveformMethod
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.run.clips import Clip, audio_key, judged_key
 from statevc_bench.run.encoding import Encodings, each_or_error
 from statevc_bench.run.pacing import paced
 from statevc_bench.run.rendering import Renderer
+from statevc_bench.run.scouts import common_cause, scouts_of
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.systems.loading import OwnError
 
+log = logging.getLogger("statevc")
 Failures = dict[str, str]  # the cause, by clip key
 CPU_BATCH, GPU_BATCH = 16, 64  # clips
 
@@ -59,6 +62,20 @@ class Pipeline:
 
     def run(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
         """Make and judge the clips. A clip's failure is returned, and the rest go on."""
+        scouts = scouts_of(clips)
+        first = {clip.key for own in scouts.values() for clip in own}
+        failures = self._run([clip for clip in clips if clip.key in first], advance)
+        rest = [clip for clip in clips if clip.key not in first]
+        for maker, own in scouts.items():
+            if cause := common_cause(own, failures):
+                skipped = [clip.key for clip in rest if clip.maker == maker]
+                cause = f"not tried, since the first {len(own)} failed alike: {cause}"
+                log.error("error: %s %s", counted(len(skipped), "clip"), cause)
+                failures |= dict.fromkeys(skipped, cause)
+                advance(len(skipped))
+        return failures | self._run([clip for clip in rest if clip.key not in failures], advance)
+
+    def _run(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
         workspace, failures = self._workspace, {}
         with stage("load"):
             budget = GPU_BATCH if workspace.runtime.device.type == "cuda" else CPU_BATCH
@@ -73,9 +90,9 @@ class Pipeline:
                 if isinstance(result, Exception):
                     failures[clip.key] = describe(result)
                     continue
-                pcm, clipped = result
-                digest = hashlib.sha256(pcm.tobytes()).hexdigest()[:32]
-                workspace.store.put(clip.key, {"audio": digest, "clipped": clipped})
+                pcm, facts = result
+                digest = audio.content_hash(pcm)
+                workspace.store.put(clip.key, {"audio": digest, **facts})
                 if clip.keep and workspace.store.get(audio_key(digest)) is None:
                     workspace.store.put(audio_key(digest), {"pcm": pcm})
                 made.append((clip, digest, pcm))

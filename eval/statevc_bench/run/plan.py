@@ -9,8 +9,10 @@ from typing import Any
 from statevc.compute.runtime import AnyModel
 from statevc.io.audio import Pcm
 from statevc.io.errors import UserError, describe
+from statevc_bench.corpora.ids import as_text
 from statevc_bench.corpora.pairs import Pair, Utterance
 from statevc_bench.corpora.recordings import Recording
+from statevc_bench.results.privacy import without_paths
 from statevc_bench.run.clips import Clip, Clips, audio_key, is_finished, stored_verdict
 from statevc_bench.run.fitting import Fitting
 from statevc_bench.run.workspace import Workspace
@@ -85,6 +87,11 @@ class Plan:
         counts: text.Edits = self._workspace.store.get(key)
         return counts
 
+    def files(self) -> set[Path]:
+        """Every recording that the run reads."""
+        recordings = {r for c in self.clips.by_key.values() for r in (c.source, c.reference)}
+        return {path for recording in recordings for path in recording.paths}
+
     def unfinished(self) -> list[Clip]:
         clips = sorted(self.clips.by_key.values(), key=lambda clip: _place(clip.source))
         return [clip for clip in clips if not is_finished(self._workspace, clip)]
@@ -109,10 +116,16 @@ class Plan:
                 value = verdict(cell.clip.key, measure.judge)
                 real = [real_verdict(j.key, measure.judge) for j in self._real_clips(measure, cell)]
                 columns |= measure.columns(Trial(cell.pair, cell.spoken, value, real, self._edits))
-            return columns | {"clipped": store.get(cell.clip.key)["clipped"], "error": ""}
+            made = store.get(cell.clip.key)
+            return columns | {fact: made[fact] for fact in ("clipped", "audio", "precision")}
 
         rows: list[dict[str, Any]] = [
-            {"system": c.system.name, "source": c.pair.source.id, "reference": c.pair.reference.id}
+            {
+                "system": c.system.name,
+                "source": c.pair.source.id,
+                "reference": c.pair.reference.id,
+                "error": "",
+            }
             for c in self._cells
         ]
         for row, cell in sorted(
@@ -121,7 +134,7 @@ class Plan:
             try:
                 row |= scores(cell)
             except UserError as error:
-                row["error"] = str(error)
+                row["error"] = as_text(without_paths(str(error)))
         return rows
 
     def kept_audio(self) -> Iterator[tuple[System, Pair, Pcm]]:

@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from statevc.compute.stopwatch import Stopwatch
-from statevc.io.files import sha256
 from statevc_bench.corpora.pairs import Pair, digest
 from statevc_bench.results.formats import FORMAT
-from statevc_bench.results.run import PROTOCOL, Run, system_record
+from statevc_bench.results.run import PROTOCOL, system_record
 from statevc_bench.run.fitting import Fitting, is_fitted
 from statevc_bench.run.setup import Setup
 from statevc_bench.run.workspace import Workspace
@@ -72,12 +71,11 @@ def describe_work(setup: Setup, workspace: Workspace, needed: int, computed: int
     }
 
 
-def identify(results: Run) -> str:
-    """The same for two runs with the same saved tables. Listeners' ratings belong to an id."""
-    return keys.key(
-        [sha256(results.folder / name) for name in ("scores.csv", "pairs.tsv")],
-        [str(results.record[key]) for key in ("pairs", "weights", "systems", "outputs")],
-    )
+def describe_local(setup: Setup, pairs: Sequence[Pair]) -> dict[str, Any]:
+    """local.json: what making audio again needs to know of this machine."""
+    heard = {u for pair in pairs for u in (pair.source, pair.reference, *pair.held_out)}
+    paths = dict(sorted((u.id, str(u.path.absolute())) for u in heard))
+    return {"overrides": setup.overrides, "config_dir": setup.config_dir, "paths": paths}
 
 
 def seconds_so_far(watch: Stopwatch) -> dict[str, float]:

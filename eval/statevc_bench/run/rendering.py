@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from statevc.backbones.base import EncodedPair
@@ -17,7 +18,7 @@ from statevc_bench.run.clips import Clip
 from statevc_bench.run.encoding import Encodings, each_or_error
 from statevc_bench.run.workspace import Workspace
 
-Rendered = tuple[Pcm, int]  # the samples as they would be saved, and how many were clipped
+Rendered = tuple[Pcm, dict[str, Any]]  # the samples as they would be saved, and facts about them
 
 
 class Renderer:
@@ -68,4 +69,8 @@ class Renderer:
 
     def _vocode(self, model: AnyModel | None, batch: Sequence[Any]) -> list[Rendered]:
         waves = self._workspace.load(model)(batch) if model else batch
-        return [audio.quantise(wave) for wave in waves]
+        ran_in = self._workspace.runtime.ran_in if model and model.follows_precision else []
+        return [
+            (pcm, {"clipped": clipped, "precision": precision})
+            for (pcm, clipped), precision in zip_longest(map(audio.quantise, waves), ran_in)
+        ]

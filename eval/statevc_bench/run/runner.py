@@ -1,7 +1,9 @@
 """One run, from its setup to its files."""
 
 import logging
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from statevc.compute.runtime import Model
@@ -14,18 +16,21 @@ from statevc_baselines.interfaces import CorpusFit
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.corpora.splits import Split, archives, fetch_splits
-from statevc_bench.report.build import write_report
-from statevc_bench.results.publishing import publishing
+from statevc_bench.judges.language import SpokenLanguage
+from statevc_bench.report.build import report_files, write_report
+from statevc_bench.results.publishing import CORE, LOCAL, RATINGS, check_free, publishing
 from statevc_bench.results.run import Run, clip_path, input_path, pairs_frame, scores_frame
+from statevc_bench.results.saving import save_run
 from statevc_bench.run.clips import Clip, parts_of
 from statevc_bench.run.fitting import Fitting, is_fitted
+from statevc_bench.run.language import check_language
 from statevc_bench.run.pipeline import Failures, in_work_order
 from statevc_bench.run.plan import Plan
 from statevc_bench.run.provenance import (
+    describe_local,
     describe_pairs,
     describe_setup,
     describe_work,
-    identify,
     seconds_so_far,
 )
 from statevc_bench.run.setup import Setup
@@ -52,9 +57,13 @@ class Runner:
         self.splits: list[Split] = [*corpus.splits(cache_dir), *filter(None, [self.fit_split])]
         parts = [part for system in self.systems for part in parts_of(system.method, workspace)]
         parts += [measure.judge for measure in setup.measures if self.systems]
-        self.weights: list[Weights] = list(
-            dict.fromkeys(w for part in parts if isinstance(part, Model) for w in part.weights)
-        )
+        parts += [SpokenLanguage()] if setup.checks_language and self.systems else []
+        models = [part for part in parts if isinstance(part, Model)]
+        self.weights: list[Weights] = list(dict.fromkeys(w for m in models for w in m.weights))
+        if setup.runtime.precision == "auto" and any(model.follows_precision for model in models):
+            with stage("load"):
+                arithmetic = setup.launcher.arithmetic(workspace)
+            workspace.runtime = replace(setup.runtime, precision=arithmetic)
 
     def __enter__(self) -> "Runner":
         return self
@@ -104,33 +113,46 @@ class Runner:
         if not self.has_corpus:
             self.fetch()
         every_pair = self.pairs(seed)  # so that a fault in the user's files waits for no download
-        output_dir.mkdir(parents=True, exist_ok=True)  # fails now rather than after the work
-        self.fetch()
         pairs = every_pair[: setup.limit]
+        self._check_folder(output_dir, pairs)
+        self.fetch()
         with stage("load"):
             weights = [self.workspace.weights(each) for each in self.weights]
         warn_of_unreleased(weights)
         plan, fitting = self.plan(pairs)
+        check_free(output_dir, (), plan.files())
+        if setup.checks_language:
+            check_language(self.workspace, pairs)
         clips = plan.unfinished()
         scores = scores_frame(plan.rows(self.work(plan, clips, fitting)), setup.metrics)
+        listed = pairs_frame(pairs, self.workspace.fingerprint)
         self.workspace.store.flush()
 
         record = describe_setup(setup, fitting)
         record |= {"pairs": describe_pairs(setup, every_pair, seed), "weights": weights}
         record |= describe_work(setup, self.workspace, len(plan.clips.by_key), len(clips))
-        with publishing(output_dir) as staging:
-            results = Run(staging, record, pairs_frame(pairs), scores)
-            results.save_tables()
-            self._save_audio(plan, pairs[: setup.keep], results)
-            record["id"] = identify(results)
-            results.keep_ratings(output_dir)
-            record["seconds"] = seconds_so_far(watch)  # for the page
-            text = write_report(results)
-            record["seconds"] = seconds_so_far(watch)
-            results.save_record()
-        results.folder = output_dir
-        _log_failures(results)
-        return results, text
+        record["precision"] = sorted(set(scores["precision"]) - {""}) or ["fp32"]
+        record["seconds"] = seconds_so_far(watch)
+        run = save_run(Run(output_dir, record, listed, scores, describe_local(setup, pairs)))
+        _log_failures(run)
+        try:
+            with publishing(output_dir) as staging:
+                _save_audio(plan, pairs[: setup.keep], staging, bool(run.unreleased))
+            return run, write_report(run)
+        except BaseException:
+            log.error("The scores are safe in %s. statevc-report makes their tables.", output_dir)
+            raise
+
+    def _check_folder(self, folder: Path, pairs: Sequence[Pair]) -> None:
+        """Fail now, rather than after the work."""
+        kept = pairs[: self.setup.keep]
+        names: list[str | Path] = [*CORE, LOCAL, RATINGS, *report_files(self.setup.outputs)]
+        names += [clip_path(system.name, pair.name) for system in self.systems for pair in kept]
+        names += [input_path(u.id) for pair in kept for u in (pair.source, pair.reference)]
+        check_free(folder, names)
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise UserError(f"{folder}: can't be written to")
 
     def work(self, plan: Plan, clips: list[Clip], fitting: Fitting | None) -> Failures:
         """Fit what needs fitting, then hand the plan's unfinished clips to the launcher."""
@@ -153,17 +175,17 @@ class Runner:
             failures |= self.setup.launcher.run(in_work_order(ready), self.workspace, run)
         return failures
 
-    def _save_audio(self, plan: Plan, kept: Sequence[Pair], results: Run) -> None:
-        comment = "Made with weights that are not the released ones." if results.unreleased else ""
-        for system, pair, pcm in plan.kept_audio():
-            path = clip_path(system.name, pair.source.id, pair.reference.id)
-            audio.write(results.folder / path, pcm, comment)
-        for utterance in {u for pair in kept for u in (pair.source, pair.reference)}:
-            try:
-                pcm, _ = audio.quantise(Recording.of(utterance).read())
-            except UserError:
-                continue  # its pairs have failed, with this cause
-            audio.write(results.folder / input_path(utterance.id), pcm)
+
+def _save_audio(plan: Plan, kept: Sequence[Pair], folder: Path, unreleased: bool) -> None:
+    comment = "Made with weights that are not the released ones." if unreleased else ""
+    for system, pair, pcm in plan.kept_audio():
+        audio.write(folder / clip_path(system.name, pair.name), pcm, comment)
+    for utterance in {u for pair in kept for u in (pair.source, pair.reference)}:
+        try:
+            pcm, _ = audio.quantise(Recording.of(utterance).read())
+        except UserError:
+            continue  # its pairs have failed, with this cause
+        audio.write(folder / input_path(utterance.id), pcm)
 
 
 def _log_failures(run: Run) -> None:

@@ -24,6 +24,7 @@ class Setup:
     stack: str
     backbone: Backbone
     measures: list[Measure]
+    checks_language: bool
     launcher: Launcher
     runtime: Runtime
     seeds: list[int]

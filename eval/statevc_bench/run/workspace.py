@@ -3,12 +3,14 @@
 import dataclasses
 import gc
 import inspect
+import os
+import platform
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from statevc.backbones.base import Backbone
-from statevc.compute.runtime import AnyModel, Model, Runtime
+from statevc.compute.runtime import AnyModel, Arithmetic, Model, Runtime
 from statevc.compute.stopwatch import stage
 from statevc.io import audio
 from statevc.io.audio import Wave
@@ -16,6 +18,7 @@ from statevc.io.errors import UserError
 from statevc.io.files import sha256
 from statevc.weights.locate import Found, Weights
 from statevc_bench.corpora import recordings
+from statevc_bench.corpora.pairs import Utterance
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.store import keys
 from statevc_bench.store.segments import Store
@@ -58,9 +61,40 @@ class Workspace:
                 keys.settings(part),
                 keys.code(Path(inspect.getfile(type(part)))),
                 [self.weights(weights)["sha256"] for weights in part.weights] if is_model else [],
-                is_model and part.follows_precision and self.runtime.precision,
+                is_model and part.follows_precision and self.runtime.arithmetic,
             )
         return self._identities[part]
+
+    def local_arithmetic(self) -> Arithmetic:
+        """What `precision=auto` comes to here. It is remembered, since asking imports torch."""
+        driver = Path("/proc/driver/nvidia/version")
+        key = keys.key(
+            *(
+                "arithmetic",
+                platform.node(),
+                self.runtime.hardware(used=False),
+                keys.version("torch"),
+            ),
+            *(self.runtime.requested_device, os.environ.get("CUDA_VISIBLE_DEVICES")),
+            *(
+                sorted(map(str, Path("/dev").glob("nvidia*"))),
+                driver.exists() and driver.read_text(),
+            ),
+        )
+        if key not in self.store:
+            self.store.put(key, self.runtime.arithmetic)
+        arithmetic: Arithmetic = self.store.get(key)
+        return arithmetic
+
+    def fingerprint(self, utterance: Utterance) -> str:
+        """What pairs.tsv says of a recording's content; empty if it can't be read."""
+        try:
+            key = keys.key("fingerprint", self.digest(Recording.of(utterance)))
+            if key not in self.store:
+                self.store.put(key, recordings.fingerprint(utterance.path))
+        except UserError:
+            return ""
+        return str(self.store.get(key))
 
     def weights(self, weights: Weights) -> Found:
         return weights.describe(self.runtime.models_dir, self._remembered_hash)

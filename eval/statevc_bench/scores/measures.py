@@ -93,7 +93,7 @@ class Transcript(Measure):
         return [spoken] if spoken.text is None else []
 
     def columns(self, trial: Trial) -> dict[str, Any]:
-        wanted = trial.real[0] if trial.spoken.text is None else trial.spoken.text
+        wanted = trial.real[0] if trial.spoken.text is None else text.as_spoken(trial.spoken.text)
         columns = word_columns(wanted, trial.verdict, trial.edits(wanted, trial.verdict))
         if self.name:
             return {f"{c}_{self.name}": columns[c] for c in ("wer", "hypothesis", *WER.columns)}

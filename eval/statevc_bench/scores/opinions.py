@@ -12,6 +12,7 @@ S_MOS = Metric("s_mos", "S-MOS", True, "mean", ("similarity",), 2)
 MOS_METRICS = [N_MOS, S_MOS]
 SCALES = {"naturalness": 5, "similarity": 4}  # each runs from 1 to this
 TEXT_COLUMNS = ("study", "listener", "system", "source", "reference", "scale")
+REAL_SPEECH = ("source", "target")  # rated as hidden anchors, whether or not a run has those rows
 LISTENER = ["study", "listener"]
 MIN_CLUSTERS = 5  # listeners, and pairs
 

@@ -1,5 +1,6 @@
 """Edit counts between a transcript and its text. Characters include the spaces between words."""
 
+import re
 import unicodedata
 import zlib
 from collections.abc import Callable
@@ -10,6 +11,29 @@ from statevc.compute.stopwatch import stage
 
 Edits = dict[str, Any]  # counts, and the normalised texts
 LOOP_RATIO = 2.4  # Whisper's own test for a repetitive transcript, by how well it compresses
+
+
+# Apostrophes and quotation marks as keyboards and word processors type them, and what has no width.
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u201a\u201b\u02bc\u02b9\u2032\u00b4`\uff07", "'")
+    | dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", '"')
+    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", "")
+)
+_TIMIT_SPAN = re.compile(r"^\s*0 \d{4,} ")  # its first and last sample
+_ANNOTATION = re.compile(r"\[[^\]]*\]|<[^>]*>")
+_PAUSE = re.compile(r"[()\u2012-\u2015]|--+|\.\.\.+")
+
+
+@lru_cache(maxsize=4096)
+def as_spoken(text: str) -> str:
+    """The words that a transcript says, however it was typed.
+
+    Words in round brackets are spoken, and the normaliser would drop them. `[laughter]` and
+    `<unk>` are not.
+    """
+    text = unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY))
+    text = _PAUSE.sub(" ", _ANNOTATION.sub(" ", _TIMIT_SPAN.sub("", text)))
+    return re.sub(r" ([,.;:!?](?!\w))", r"\1", " ".join(text.split()))
 
 
 @cache
@@ -44,6 +68,7 @@ def edits(text: str, hypothesis: str) -> Edits:
     import jiwer
 
     counts: Edits = {}
+    text, hypothesis = text.translate(_TYPOGRAPHY), hypothesis.translate(_TYPOGRAPHY)
     for prefix, clean in (("", normalise), ("basic_", normalise_basic)):
         wanted, heard = clean(text), clean(hypothesis)
         for unit, result in (

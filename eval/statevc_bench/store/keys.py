@@ -22,7 +22,7 @@ LIBRARIES = {"pyworld": "pyworld-prebuilt", "sklearn": "scikit-learn", "whisper"
 LIBRARIES |= {
     name: name
     for name in (
-        *("distillmos", "jiwer", "numpy", "scipy", "soundfile", "soxr", "speechbrain"),
+        *("av", "distillmos", "jiwer", "numpy", "scipy", "soundfile", "soxr", "speechbrain"),
         *("torch", "torchaudio", "transformers"),
     )
 }

@@ -8,18 +8,18 @@ from pathlib import Path
 from statevc.io import audio
 from statevc.io.errors import UserError
 from statevc.io.settings import settings
+from statevc_bench.corpora.ids import as_text, file_name
 from statevc_bench.corpora.pairs import Pair
-from statevc_bench.results.run import file_name
+from statevc_bench.corpora.suffixes import NOT_AUDIO
 from statevc_bench.systems.anchors import Existing
 
 log = logging.getLogger("statevc")
 MAX_LISTED = 100
-NOT_AUDIO = (".json", ".txt", ".lab", ".npy", ".pt", ".png", ".log")  # may lie beside a clip
 
 
 @settings
 class Folder(Existing):
-    """Holds `<source>_to_<reference>.<suffix>` for each pair, in any format of soundfile."""
+    """Holds `<source>_to_<reference>.<suffix>` for each pair, in any audio format."""
 
     path: Path
 
@@ -30,7 +30,7 @@ class Folder(Existing):
             raise UserError(f"method.path={self.path}: no such folder")
         for file in sorted(folder.iterdir()):
             if file.suffix.lower() not in NOT_AUDIO:
-                by_stem[file.stem.casefold()].append(file)
+                by_stem[as_text(file.stem).casefold()].append(file)
         return by_stem
 
     def file(self, pair: Pair) -> Path:

@@ -22,6 +22,11 @@ class SystemInfo:
     reading: str = ""  # what we had to choose because no code or text settles it
     fit: dict[str, Any] | None = None  # the data that it was fitted on
 
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether its settings alone decide its audio, but for rounding."""
+        return self.builtin not in ("", "Folder")
+
     def is_(self, builtin: str, changes: dict[str, Any] | None = None) -> bool:
         return (self.builtin, self.changes) == (builtin, changes or {})
 

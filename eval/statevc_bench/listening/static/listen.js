@@ -22,7 +22,7 @@ const RETRY_MS = 1500;
 const $ = (id) => document.getElementById(id);
 const say = (text) => { $("status").textContent = text; };
 const audio = new Audio();
-let trial, introduced, playing, sounds = {}, heard = new Set(), busy = false;
+let trial, introduced, playing, sounds = {}, heard = new Set(), busy = false, saving = false;
 
 // Ask until the server answers. Sending a rating twice is safe.
 async function ask(path, options, read = "json") {
@@ -86,7 +86,8 @@ function refresh() {
     $(which).hidden = !players.includes(which);
     $(which).textContent = playing === which ? `Playing the ${name}…` : `Play the ${name}${heard.has(which) ? " again" : ""}`;
   }
-  $("answers").disabled = !players.every((which) => heard.has(which));
+  // An answer that is on its way can't be changed: the server keeps the first that it gets.
+  $("answers").disabled = saving || !players.every((which) => heard.has(which));
   $("next").disabled = $("answers").disabled || !$("choices").querySelector(":checked");
 }
 
@@ -138,12 +139,17 @@ $("trial").onsubmit = (event) => {
   const chosen = $("choices").querySelector(":checked");
   if (!chosen) return;
   step(async () => {
+    saving = true;
+    refresh();
     const answer = await ask(trial.position, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ score: Number(chosen.value) }),
     });
-    return answer?.error ? say(answer.error) : show(answer);
+    if (!answer?.error) await show(answer);
+    else say(answer.error);
+    saving = false;
+    if (trial?.scale) refresh();
   });
 };
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from statevc.compute.runtime import Arithmetic
 from statevc.io.settings import settings
 from statevc_bench.run.clips import Clip
 from statevc_bench.run.pipeline import Failures, Pipeline
@@ -15,6 +16,10 @@ class Launcher(ABC):
 
     def check(self) -> None:  # noqa: B027
         """Raise a UserError if this machine can't launch so, before anything is downloaded."""
+
+    def arithmetic(self, workspace: Workspace) -> Arithmetic:
+        """What `precision=auto` comes to. It is settled first, because it is in the keys."""
+        return workspace.local_arithmetic()
 
     @abstractmethod
     def run(self, clips: Sequence[Clip], workspace: Workspace, run: str) -> Failures:

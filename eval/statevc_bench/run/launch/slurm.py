@@ -12,7 +12,7 @@ from dataclasses import field
 from pathlib import Path
 from typing import Any
 
-from statevc.compute.runtime import Runtime
+from statevc.compute.runtime import Arithmetic, Runtime
 from statevc.io.errors import UserError
 from statevc.io.settings import Count, Whole, settings
 from statevc_bench.run.clips import Clip, is_finished
@@ -91,10 +91,16 @@ class Slurm(Workers):
             return {}
         return super().run(clips, workspace, run)
 
+    def _on_gpu(self, workspace: Workspace) -> bool:
+        return bool(self.gpus) and workspace.runtime.requested_device != "cpu"
+
+    def arithmetic(self, workspace: Workspace) -> Arithmetic:
+        return "fp16" if self._on_gpu(workspace) else "fp32"  # the nodes' processors are unknown
+
     def worker_runtime(self, workspace: Workspace) -> Runtime:
         # A job that was given a GPU and can't use it should fail, not crawl.
-        on_gpu = self.gpus and workspace.runtime.requested_device != "cpu"
-        return dataclasses.replace(workspace.runtime, requested_device="cuda" if on_gpu else "cpu")
+        device = "cuda" if self._on_gpu(workspace) else "cpu"
+        return dataclasses.replace(workspace.runtime, requested_device=device)
 
     def _rejoin(self, record: Path) -> None:
         import submitit
