@@ -11,13 +11,16 @@ from hypothesis import strategies as st
 
 from statevc.compute.runtime import Runtime
 from statevc.io import audio
+from statevc_bench.corpora.librispeech import LibriSpeech
 from statevc_bench.corpora.splits import Split
 from statevc_bench.judges.ge2e import Ge2e
+from statevc_bench.judges.language import SpokenLanguage
 from statevc_bench.judges.mos import DistillMos
 from statevc_bench.judges.wav2vec2 import Wav2Vec2
 from statevc_bench.judges.whisper import Whisper, windows
 from statevc_bench.judges.whisper_decoding import GreedyWhisper, load_model
 from statevc_bench.judges.xvector import XVector
+from statevc_bench.run import language
 from statevc_bench.scores.text import edits, loops
 
 
@@ -134,3 +137,17 @@ XVector().load(runtime)
 print(torch.backends.cuda.matmul.allow_tf32, torch.backends.cudnn.allow_tf32)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False False\n"
+
+
+def test_no_source_of_test_clean_is_refused_as_foreign_even_in_noise(models, shared):
+    pairs = LibriSpeech(root=shared / "data/LibriSpeech").pairs(0, models)
+    waves = [audio.read(path) for path in sorted({pair.source.path for pair in pairs})]
+    rng = np.random.default_rng(0)
+    noisy = [
+        wave + rng.normal(0, wave.std(), len(wave)).astype(np.float32)
+        for wave in waves
+        if len(wave) >= language.MIN_SECONDS * 16_000
+    ]
+    heard = SpokenLanguage().load(Runtime(models, "cpu"))(noisy)
+    assert len(heard) == 177
+    assert min(own["english"] for own in heard) > 2 * language.MIN_ENGLISH

@@ -67,6 +67,7 @@ HABITS = [
     lambda words: [word.replace("fi", "\ufb01").replace("50", "\uff15\uff10") for word in words],
     lambda words: [unicodedata.normalize("NFD", word) for word in words],
     lambda words: [word.replace("se", "s\u00ade") + "\u200b" for word in words],
+    lambda words: [word.replace("'", "&#39;") for word in words],
     lambda words: [word.upper() for word in words],
     lambda words: [*words[:1], "(", *words[1:], ")"],
     lambda words: ["\u201c", *words, "\u201d", "[laughter]", "<unk>"],

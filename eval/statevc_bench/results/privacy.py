@@ -10,7 +10,7 @@ from statevc_bench.corpora.ids import as_text
 GAP = "…"
 # From where a path starts to its last slash. A folder's name may hold spaces, but ends in none.
 _FOLDERS = re.compile(
-    r"(?<![\w.:/~…)\]])(?:~\w*|\.\.)?/(?=\S)(?:(?:(?!: )[^/\n])*[^/\s]/(?=[^\s'\"]))*"
+    r"(?<![^\s'\"=(\[,])(?:~\w*|\.\.)?/(?=\S)(?:(?:(?!: )[^/\n])*[^/\s]/(?=[^\s'\"]))*"
 )
 _KEYS = ("name", "system", "baseline", "compare_to")  # by which rows and files are found
 

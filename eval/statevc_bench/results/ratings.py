@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -59,7 +60,7 @@ def read_ratings(path: Path, results: Run, study: str) -> pd.DataFrame:
         score = _number(row["score"])
         key = (
             row.get("study") or study,
-            row["listener"],
+            re.sub(r"^(\d+)\.0$", r"\1", row["listener"]),  # as a spreadsheet may save a number
             system or "",
             row["source"],
             row["reference"],

@@ -1,5 +1,6 @@
 """Edit counts between a transcript and its text. Characters include the spaces between words."""
 
+import html
 import re
 import unicodedata
 import zlib
@@ -17,7 +18,7 @@ LOOP_RATIO = 2.4  # Whisper's own test for a repetitive transcript, by how well 
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201a\u201b\u02bc\u02b9\u2032\u00b4`\uff07", "'")
     | dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", '"')
-    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", "")
+    | dict.fromkeys("\x00\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", "")
 )
 _TIMIT_SPAN = re.compile(r"^\s*0 \d{4,} ")  # its first and last sample
 _ANNOTATION = re.compile(r"\[[^\]]*\]|<[^>]*>")
@@ -31,7 +32,7 @@ def as_spoken(text: str) -> str:
     Words in round brackets are spoken, and the normaliser would drop them. `[laughter]` and
     `<unk>` are not.
     """
-    text = unicodedata.normalize("NFKC", text.translate(_TYPOGRAPHY))
+    text = unicodedata.normalize("NFKC", html.unescape(text).translate(_TYPOGRAPHY))
     text = _PAUSE.sub(" ", _ANNOTATION.sub(" ", _TIMIT_SPAN.sub("", text)))
     return re.sub(r" ([,.;:!?](?!\w))", r"\1", " ".join(text.split()))
 
