@@ -26,6 +26,8 @@ compare_to: null  # the system that differences are taken against; null for Stat
 device: auto  # auto, cpu or cuda
 precision: auto  # auto or fp32
 dry_run: false
+debug: false  # run your own class in this process, and stop at its first error
+speed: false  # also time each system alone, for the columns RTF and Memory
 
 models_dir: null  # null for ~/.cache/statevc/models
 cache_dir: null  # null for ~/.cache/statevc

@@ -26,6 +26,7 @@ from statevc_bench.run.runner import Runner
 from statevc_bench.scores.measures import cosine, word_columns
 from statevc_bench.scores.metrics import PAPER_METRICS
 from statevc_bench.scores.text import as_spoken, edits
+from statevc_bench.systems.errors import own_errors_unwrapped
 
 __all__ = ["Run", "Scorer", "evaluate", "load"]
 AnyPath = str | os.PathLike[str]
@@ -54,12 +55,14 @@ def evaluate(
     """
     if isinstance(overrides, str) or not isinstance(systems, Mapping | None) or systems == {}:
         raise UserError('evaluate takes {"name": system, ...} and a list of "key=value" overrides')
-    with as_guest(), Stopwatch() as watch:
+    with own_errors_unwrapped(), as_guest(), Stopwatch() as watch:
         configs = Configs(Path(config_dir) if config_dir else None)
         setup = load_setup(expand(overrides, multirun=False)[0], configs, systems)
         if setup.dry_run or not setup.systems or len(setup.seeds) > 1:
             raise UserError("dry_run, experiment=pairs and several seeds need the command")
-        if not isinstance(setup.launcher, Inline) and any(s.is_live for s in setup.systems):
+        if not isinstance(setup.launcher, Inline) and any(
+            code.in_process for code in setup.own_code
+        ):
             raise UserError("your own functions and objects run in this process: drop `launcher`")
         setup.check_machine()
         with Runner(setup) as runner:

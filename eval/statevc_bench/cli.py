@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from statevc.compute.stopwatch import Stopwatch, stage
 from statevc.io.errors import command
+from statevc_bench.systems.errors import own_errors_unwrapped
 
 if TYPE_CHECKING:
     from statevc_bench.run.setup import Setup
@@ -46,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     args = _parser().parse_intermixed_args(argv)
-    with command(), Stopwatch() as watch:
+    with own_errors_unwrapped(), command(), Stopwatch() as watch:
         with stage("load"):
             from statevc_bench.config.compose import Configs, expand
             from statevc_bench.config.setup import load_setup

@@ -94,6 +94,9 @@ def main() -> None:
             "ASR", isolated("recognisers:recognisers", sample, 16)[0], ["", "s a clip", "same text"]
         )
         _print("Feature methods", isolated("methods:feature_methods", sample)[0], ["", "ms a pair"])
+        _print(
+            "A user's class in its worker", isolated("worker:overhead")[0], ["", "ms added a pair"]
+        )
         findings = check_precision.compare(sample.work / "paper-fp32", sample.work / "paper-auto")
         print(f"\nprecision=auto against fp32, StateVC\n{check_precision.show(findings)}")
 

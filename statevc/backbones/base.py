@@ -36,11 +36,11 @@ class EncodedPair:
     def __init__(self, source: Encoded, reference: Encoded, device: torch.device) -> None:
         import torch
 
-        self._sides = source, reference
-        self.frames = FramePair(*(torch.tensor(e["features"], device=device) for e in self._sides))
+        self.sides = source, reference
+        self.frames = FramePair(*(torch.tensor(e["features"], device=device) for e in self.sides))
 
     def convert(self, method: FeatureMethod) -> Conversion:
-        return Conversion(method.apply(self.frames), *self._sides, method.effective_strength)
+        return Conversion(method.apply(self.frames), *self.sides, method.effective_strength)
 
 
 class Backbone(Protocol):

@@ -60,12 +60,12 @@ def _check_length(duration: float, name: str) -> float:
     return duration
 
 
-def read(path: Path, may_be_silent: bool = False) -> Wave:
-    """Read speech at any rate and channel count, as the mean of its channels at 16 kHz."""
+def read(path: Path, may_be_silent: bool = False, to_rate: int = RATE) -> Wave:
+    """Read speech at any rate and channel count, as the mean of its channels."""
     check(path)
     channels, rate = decoding.decode(path, MAX_SECONDS)
     _check_length(channels.shape[1] / rate, str(path))
-    return _prepared(channels, rate, str(path), may_be_silent)
+    return _prepared(channels, rate, str(path), may_be_silent, to_rate)
 
 
 def load(audio: Audio, name: str, may_be_silent: bool = False) -> Wave:
@@ -101,8 +101,10 @@ def _as_array(value: Any) -> NDArray[Any]:
     return np.asarray(value)
 
 
-def _prepared(channels: NDArray[np.float32], rate: int, name: str, may_be_silent: bool) -> Wave:
-    """From [channels, samples] at any rate to mono at 16 kHz, within full scale."""
+def _prepared(
+    channels: NDArray[np.float32], rate: int, name: str, may_be_silent: bool, to_rate: int = RATE
+) -> Wave:
+    """From [channels, samples] at any rate to mono at `to_rate`, within full scale."""
     if not np.isfinite(channels).all():
         raise UserError(f"{name}: holds non-finite samples (NaN or infinity)")
     wave = _mono(channels)
@@ -110,8 +112,8 @@ def _prepared(channels: NDArray[np.float32], rate: int, name: str, may_be_silent
         raise UserError(f"{name}: holds float samples up to {peak:.0f}; full scale is ±1")
     if not (may_be_silent or wave.any()):
         raise UserError(f"{name}: is silent")
-    if rate != RATE:
-        wave = soxr.resample(wave, rate, RATE)
+    if rate != to_rate:
+        wave = soxr.resample(wave, rate, to_rate)
     return wave / max(np.abs(wave).max(), np.float32(1))
 
 

@@ -139,7 +139,7 @@ def decode(path: Path, limit: float) -> tuple[NDArray[np.float32], int]:
                 break
     if lost > SLACK:
         raise UserError(f"{path}: is damaged: {lost:.1f} s of it can't be decoded")
-    if stated and held < stated - SLACK:
+    if stated and held <= limit and held < stated - SLACK:
         raise UserError(f"{path}: is cut short: it holds {held:.1f} s of its header's {stated:.1f}")
     if not parts:
         raise UserError(f"{path}: holds no samples")

@@ -20,6 +20,7 @@ MAX_BYTES = 200_000_000
 class Row:
     line: int
     cells: dict[str, str]
+    others: list[tuple[str, str]]  # the remaining cells, each with its heading as typed
 
 
 def read_text(path: Path) -> str:
@@ -63,7 +64,7 @@ def read_manifest(
                 return _rows(
                     path,
                     records,
-                    header,
+                    cells,
                     [c for c in columns if c not in may_be_empty],
                     [*may_be_empty, *optional],
                 )
@@ -93,10 +94,11 @@ def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[
 def _rows(
     path: Path,
     records: Iterator[tuple[int, list[str]]],
-    header: list[str],
+    headings: list[str],
     columns: Sequence[str],
     optional: Sequence[str],
 ) -> list[Row]:
+    header = _as_header(headings)
     wanted = [column for column in (*columns, *optional) if column in header]
     if repeated := [column for column in wanted if header.count(column) > 1]:
         raise UserError(f"{path}: the header has the column {repeated[0]} twice")
@@ -121,7 +123,9 @@ def _rows(
             for separator in SEPARATORS
         ):
             raise UserError(f"{path}, line {line}: a quote is left open")
-        rows.append(Row(line, {column: named.get(column, "") for column in wanted}))
+        filled = zip(header, headings, cells + [""] * len(header), strict=False)
+        others = [(heading, cell) for column, heading, cell in filled if column not in wanted]
+        rows.append(Row(line, {column: named.get(column, "") for column in wanted}, others))
     if not rows:
         raise UserError(f"{path}: no rows below the header")
     return rows

@@ -19,14 +19,14 @@ from statevc_bench.run.clips import Clip
 from statevc_bench.run.launch.shards import split
 from statevc_bench.store.segments import FLUSH_SECONDS, Store, segments
 
-# A method that does what a file beside it asks: end its process, or wait to be interrupted.
+# It does what a file beside it asks: end the launcher's worker, or wait to be interrupted.
 METHOD = """
 import os, pathlib, time
 class Shift:
     def __call__(self, source, reference):
         here = pathlib.Path(__file__).parent
         if (here / "die").exists() and len(source) == 151:
-            os.kill(os.getpid(), 9)
+            os.kill(os.getppid(), 9)
         if (here / "hang").exists():
             (here / f"{os.getpid()}.pid").touch()
             time.sleep(100)
@@ -158,7 +158,7 @@ def test_no_worker_outlives_its_submitter(study, tmp_path, how):
         workers = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
         process.send_signal(how)
         assert "Traceback" not in process.communicate(timeout=30)[1]
-    assert len(workers) == 2  # submitit's controller, and the worker
+    assert len(workers) == 4  # submitit's controller and worker; the class's worker and watchdog
     assert wait_for(lambda: all(map(ended, workers)), seconds=20)
 
 
@@ -176,11 +176,35 @@ FAKE_SLURM = {
 }
 
 
-def test_slurm_gets_the_configs_resources(bench, study, tmp_path, monkeypatch):
+@pytest.fixture
+def slurm(tmp_path, monkeypatch):
     for name, script in FAKE_SLURM.items():
         (tmp_path / name).write_text(f"#!/bin/bash\n{script}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+
+
+def test_an_unfinished_run_of_a_class_is_checked_and_resumed_on_slurm(
+    bench, study, slurm, tmp_path
+):
+    failing = METHOD.replace("os.kill(os.getppid(), 9)", "raise MemoryError")
+    (tmp_path / "shift.py").write_text(failing + "print('imported in', os.getenv('SLURM_JOB_ID'))")
+    (tmp_path / "die").touch()
+    overrides = [*study, *own_method(tmp_path), "device=cpu"]
+    assert bench(*overrides).status == 1
+    (tmp_path / "die").unlink()
+    # The fake sbatch always starts two jobs, so each step needs two sources.
+    manifest = tmp_path / "m.csv"
+    extra = save_clip(tmp_path / "extra.wav", "cori", 1, seconds=1)
+    manifest.write_text(f"{manifest.read_text()}\n{extra},{tmp_path / 'john.wav'},some words")
+    done = bench(*overrides, "launcher=slurm", "launcher.workers=2")
+    assert (done.status, "Shift resumes" in done.err) == (0, True)
+    assert done.record["clips"]["computed"] == 3
+    logs = Path(done.err.split("your own code are in ")[1].splitlines()[0])
+    assert set((logs / "Shift.log").read_text().split()) == {"imported", "in", "70", "71"}
+
+
+def test_slurm_gets_the_configs_resources(bench, study, slurm, tmp_path, monkeypatch):
     # As in an interactive job, on a cluster whose config is in an unusual place.
     for name in ("SLURM_JOB_ID", "SLURM_MEM_PER_CPU", "SLURM_CPU_BIND", "SLURM_CONF"):
         monkeypatch.setenv(name, "1")

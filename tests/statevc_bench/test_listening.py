@@ -29,9 +29,9 @@ from statevc_bench.scores.opinions import N_MOS, Opinions
 
 
 @pytest.fixture
-def run(bench, voices):
+def run(bench, voices, tmp_path):
     """A run on clips of 0.6 s that kept no audio."""
-    return bench(*voices, "audio.keep=0")
+    return bench(*voices, "audio.keep=0", f"cache_dir={tmp_path / 'cache'}")
 
 
 @pytest.fixture

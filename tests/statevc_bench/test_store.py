@@ -96,14 +96,16 @@ def test_clearing_deletes_only_what_the_store_wrote(tmp_path, capsys):
     assert sorted(path for path in tmp_path.rglob("*") if path.is_file()) == sorted(mine)
 
 
-def test_a_key_follows_code_and_what_it_imports_but_not_comments(tmp_path_factory):
+def test_a_key_follows_code_and_what_it_imports_but_not_comments(tmp_path_factory, monkeypatch):
     def code(method, helper):
         folder = tmp_path_factory.mktemp("code")
         (folder / "method.py").write_text(method)
-        (folder / "helper.py").write_text(helper)
+        (folder / "statevc").mkdir()
+        (folder / "statevc/helper.py").write_text(helper)
+        monkeypatch.setattr(keys, "source_root", lambda _: folder)
         return keys.code(folder / "method.py")
 
-    body = "def f():\n    from .helper import A\n    return A\n"
+    body = "def f():\n    from statevc.helper import A\n    return A\n"
     assert code(body, "A = 1") == code('"""Doc."""\n# note\n' + body, "A=1  # one")
     assert code(body, "A = 1") != code(body, "A = 2")
     assert code("x = 1", "A = 1") == code("x = 1", "A = 2")

@@ -26,8 +26,11 @@ GROUPS = ("experiment", "method", "stack", "data", "judge", "launcher")
 # Their values are text as typed. Hydra's grammar would stop at `=`, `,` or `é`, and read
 # 2024_01 as a number.
 LITERAL = re.compile(
-    r"\+*(\w+_dir|data\.(root|path)|method\.(path|name|label|_target_)|compare_to)"
+    r"\+*(\w+_dir|data\.(root|path)|compare_to"
+    r"|method\.(path|name|label|_target_|run|python|revision|working_dir))"
 )
+# A user's config of a class or a command takes these without listing them.
+_ALWAYS_THERE = re.compile(r"\+*method\.(python|revision|working_dir|time_limit)")
 
 
 @contextmanager
@@ -65,6 +68,9 @@ def _parse(argument: str) -> Override:
         raise UserError(f"{argument}: keys can't be deleted; give the key another value")
     if key.lstrip("+") in GROUPS:  # every group has a default, so Hydra would refuse to add one
         argument = argument.lstrip("+")
+    if _ALWAYS_THERE.fullmatch(key):
+        key = f"++{key.lstrip('+')}"
+        argument = f"{key}={value}"
     if LITERAL.fullmatch(key) and value != "null" and value[:1] not in ("'", '"'):
         argument = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     try:

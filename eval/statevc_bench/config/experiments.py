@@ -12,9 +12,11 @@ from statevc.io.errors import UserError
 from statevc.io.settings import checking, settings
 from statevc_bench.config.compose import Configs
 from statevc_bench.config.objects import build
+from statevc_bench.config.own_class import is_own_class
 from statevc_bench.config.systems import family, given_system, systems
 from statevc_bench.corpora.base import Corpus
 from statevc_bench.results.layout import Output, Part, Row
+from statevc_bench.scores.opinions import REAL_SPEECH
 from statevc_bench.systems.system import System
 
 _TAKEN = ("scores", "summary", "ratings", "seeds", "sweep")  # by the run's other files
@@ -52,6 +54,7 @@ class Experiment:
     ) -> None:
         self._config, self._corpus, self._stack = config, corpus, config["stack"]["name"]
         self._method = cache(lambda name: configs.method(name, config["stack"]))
+        self._debug = config["debug"]
         self._names = configs.options("method")
         self._chosen, self._given = overrides.get("method", configs.default_method()), given
         self._absent: defaultdict[str, dict[str, None]] = defaultdict(dict)  # labels, by reason
@@ -77,7 +80,7 @@ class Experiment:
                 title = family(config["method"]) if added.title is None else added.title
                 if new := [row for row in rows if row.system not in present]:
                     parts.append(Part(new, title))
-                if output.kind == "table" and len(rows) > 1 and not given:
+                if output.kind == "table" and len(rows) > 1 and self.systems[rows[0].system].swept:
                     plots = [Output("sweep", "sweep", "The sweep", [Part(rows)])]
             if not parts:
                 raise UserError(f"experiment.outputs.{output.name}: has no system for this run")
@@ -108,6 +111,8 @@ class Experiment:
 
     def _rows(self, members: list[System], label: str | None = None) -> list[Row]:
         for system in members:
+            if system.name in REAL_SPEECH and system.builtin != system.name.title():
+                raise UserError(f"{system.name} is the name of an anchor; give the system another")
             first = self._spellings.setdefault(system.name.casefold(), system)  # names are folders
             self.systems.setdefault(system.name, system)
             if (first.name, first.method) != (system.name, system.method):
@@ -121,7 +126,9 @@ class Experiment:
         elif row.method == "target" and not self._corpus.has_held_out_speech:
             self._absent["a list of pairs has none"][own["label"]] = None
         else:
-            members = systems(own, self._standard(row.method), row.sweep, name_changes=True)
+            members = systems(
+                own, self._standard(row.method), row.sweep, name_changes=True, debug=self._debug
+            )
             return self._rows(members, row.label)
         return []
 
@@ -131,12 +138,18 @@ class Experiment:
             if added.sweep:
                 raise UserError(f"experiment={self.name} sweeps a method: give method=... instead")
             return [
-                given_system(name, self._usable(self._method(own)) if isinstance(own, str) else own)
+                given_system(name, self._config_of(own), self._debug)
                 for name, own in self._given.items()
             ]
         sweep = added.sweep | {k: v for k, v in self._config["sweep"].items() if v is not None}
         own, standard = self._usable(self._config["method"]), self._standard(self._chosen)
-        return systems(own, standard, sweep, name_changes=not alone)
+        return systems(own, standard, sweep, name_changes=not alone, debug=self._debug)
+
+    def _config_of(self, given: Any) -> Any:
+        """The config that a text stands for: a method's name, or a class."""
+        if not isinstance(given, str):
+            return given
+        return {"_target_": given} if is_own_class(given) else self._usable(self._method(given))
 
     def _usable(self, own: dict[str, Any]) -> dict[str, Any]:
         if own.get("needs_stack", self._stack) != self._stack:

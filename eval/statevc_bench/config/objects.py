@@ -16,7 +16,8 @@ def find_class(target: str) -> Any:
     if module.partition(".")[0] not in PACKAGES:
         raise UserError(
             f"_target_={target}: is not one of the benchmark's classes, which are in "
-            f"{', '.join(PACKAGES)}. Name your own method as path/to/file.py:Class"
+            f"{', '.join(PACKAGES)}. "
+            "Name your own method as path/to/file.py:Class or package.module:Class"
         )
     try:
         found = getattr(importlib.import_module(module), name)

@@ -17,7 +17,7 @@ from statevc_bench.config.judges import Judges
 from statevc_bench.config.objects import build, instantiate
 from statevc_bench.corpora.base import Corpus
 from statevc_bench.results.formats import stack_name
-from statevc_bench.run.launch.base import Launcher
+from statevc_bench.run.launch.base import Inline, Launcher
 from statevc_bench.run.setup import Setup
 
 
@@ -50,6 +50,8 @@ class _Top:
     precision: Precision
     compare_to: _Text | None
     dry_run: bool
+    debug: bool
+    speed: bool
     models_dir: _Text | None
     cache_dir: _Text | None
     output_dir: _Text
@@ -96,6 +98,10 @@ def load_setup(
     )
     cuts_references = any(system.reference_seconds for system in names.values())
     launcher: Launcher = instantiate(top.launcher, "launcher.")
+    if top.debug and not isinstance(launcher, Inline):
+        raise UserError("debug=true runs in this process: drop `launcher`")
+    if top.speed and not launcher.runs_here:
+        raise UserError("speed=true times this machine: run it inside an allocation, without Slurm")
     # On a cluster, `cuda` is for the jobs; the login node works with whatever it has.
     device = "auto" if top.device == "cuda" and not launcher.runs_here else top.device
     runtime = Runtime(
@@ -111,7 +117,7 @@ def load_setup(
         corpus=corpus,
         stack=stack_name(stack.name, type(backbone).__name__, type(speaker).__name__),
         backbone=backbone,
-        measures=judges.measures(speaker, cuts_references),
+        measures=judges.measures(speaker, cuts_references, top.debug),
         checks_language=not (judges.language or corpus.is_english),
         launcher=launcher,
         runtime=runtime,
@@ -120,6 +126,7 @@ def load_setup(
         keep=None if keep == "all" else keep,
         compare_to=top.compare_to,
         dry_run=top.dry_run,
+        speed=top.speed,
         cache_dir=_folder("cache_dir", top.cache_dir, home()),
         output_dir=_folder("output_dir", top.output_dir, Path()),
         overrides=list(overrides),

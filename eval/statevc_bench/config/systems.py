@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -13,11 +14,14 @@ from statevc.io.errors import UserError
 from statevc.io.settings import Positive, settings
 from statevc.io.wording import unknown
 from statevc_bench.config.objects import build, find_class
-from statevc_bench.config.own_class import OwnClass
+from statevc_bench.config.own_class import OwnClass, is_own_class
 from statevc_bench.corpora.ids import as_text
 from statevc_bench.results.privacy import without_paths
+from statevc_bench.scores.opinions import REAL_SPEECH
 from statevc_bench.store.keys import PACKAGES
 from statevc_bench.systems.anchors import Existing, Resynthesis
+from statevc_bench.systems.command import Command
+from statevc_bench.systems.finished import Column, columns
 from statevc_bench.systems.own import live_method
 from statevc_bench.systems.system import System
 
@@ -32,16 +36,25 @@ class _Reference:
     reference_seconds: Annotated[Positive, Field(ge=MIN_SECONDS, le=MAX_SECONDS)] | None = None
 
 
+@settings
+class _Table:
+    path: str | None
+    names: list[Any] | None
+
+
 class _Builtin:
     """One of this project's methods. OwnClass does the same for a user's."""
 
     def __init__(self, cls: Any) -> None:
         self._cls = cls
-        self.defaults = {field.name: field.default for field in dataclasses.fields(cls)}
+        fields = () if cls is Command else dataclasses.fields(cls)
+        self.defaults = {field.name: field.default for field in fields}
 
     def build(self, values: Mapping[str, Any], prefix: str) -> tuple[Any, dict[str, Any]]:
         """Return the method, and all its settings."""
         method = build(self._cls, values, prefix, _spelled if prefix == "sweep." else str)
+        if isinstance(method, Command):  # its keys say how it is run, and would fill its label
+            return method, {}
         return method, dataclasses.asdict(method)
 
 
@@ -72,7 +85,7 @@ def family(config: Mapping[str, Any]) -> str:
     return str(config.get("name") or re.split("[:.]", config["_target_"])[-1])
 
 
-def given_system(name: str, method: Any) -> System:
+def given_system(name: str, method: Any, debug: bool) -> System:
     """One of `evaluate`'s systems, from a method's config or from an object."""
     if not isinstance(name, str) or name != _name(name, {}):
         raise UserError(f"{name!r}: a system's name should be a line of text")
@@ -81,7 +94,9 @@ def given_system(name: str, method: Any) -> System:
         method = {"_target_": f"{cls.__module__}.{cls.__name__}", **dataclasses.asdict(method)}
     if not isinstance(method, dict):
         return System(name, name, method=live_method(name, method))
-    (system,) = systems(method, method, {}, name_changes=False)
+    system, *more = systems(method, method, {}, name_changes=False, debug=debug)
+    if more:
+        raise UserError(f"{name}: is several systems; give it as the override method=columns")
     return dataclasses.replace(system, name=name, label=name)
 
 
@@ -98,13 +113,17 @@ def systems(
     standard: Mapping[str, Any],
     sweep: Mapping[str, Any],
     name_changes: bool,
+    debug: bool,
 ) -> list[System]:
     """Return a system per point of the sweep's grid, in the order given.
 
     A name holds the swept settings; with `name_changes`, also any that differ from `standard`.
     """
     target = config["_target_"]
-    maker = OwnClass(target) if ".py" in target else _Builtin(find_class(target))
+    if target == f"{Column.__module__}.{Column.__name__}":
+        return _columns(config, sweep)
+    own = is_own_class(target)
+    maker = OwnClass(config, "method.", debug) if own else _Builtin(find_class(target))
     plain, _ = maker.build(_settings(config), "method.")  # so that a fault is named method.<key>
     sweepable = {_spelled(setting): setting for setting in maker.defaults}
     if not isinstance(plain, Existing | Resynthesis):
@@ -146,6 +165,17 @@ def systems(
             method=method,
         )
     return list(made.values())
+
+
+def _columns(config: Mapping[str, Any], sweep: Mapping[str, Any]) -> list[System]:
+    given: _Table = build(_Table, _settings(config), "method.")
+    if not given.path or sweep:
+        raise UserError("method=columns needs data=manifest or method.path, and takes no sweep")
+    made = []
+    for column in columns(Path(given.path).expanduser(), given.names and [*map(str, given.names)]):
+        name = _name(column.heading, {}) + ("_column" if column.heading in REAL_SPEECH else "")
+        made.append(System(name, column.heading, "Column", method=column))
+    return made
 
 
 def _grid(sweep: Mapping[str, Any], sweepable: dict[str, str], method: str) -> list[dict[str, Any]]:

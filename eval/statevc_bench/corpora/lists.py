@@ -16,6 +16,8 @@ from statevc_bench.corpora.base import Corpus
 from statevc_bench.corpora.ids import as_text, unique_ids
 from statevc_bench.corpora.pairs import SOURCES_PER_SPEAKER, Pair, Utterance, named_apart
 
+OPTIONAL_COLUMNS = ("text", "source_speaker", "reference_speaker")
+
 
 @dataclass(frozen=True)
 class _Line:
@@ -27,7 +29,7 @@ class _Line:
     reference_speaker: str = ""
 
 
-def _absolute(path: Path) -> Path:
+def absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.expanduser().absolute()))  # a link keeps its own name
 
 
@@ -102,14 +104,13 @@ class Manifest(_Listed):
     """Relative paths start at the working directory, as in the StateVC authors' manifests."""
 
     def _lines(self) -> Iterator[_Line]:
-        optional = ("text", "source_speaker", "reference_speaker")
-        for row in read_manifest(self.path.expanduser(), ("source", "reference"), optional):
-            files = (_absolute(named_file(row.cells[side])) for side in ("source", "reference"))
+        for row in read_manifest(self.path.expanduser(), ("source", "reference"), OPTIONAL_COLUMNS):
+            files = (absolute(named_file(row.cells[side])) for side in ("source", "reference"))
             yield _Line(
                 row.line,
                 next(files),
                 next(files),
-                *(as_text(row.cells.get(c, "")) for c in optional),
+                *(as_text(row.cells.get(c, "")) for c in OPTIONAL_COLUMNS),
             )
 
 
@@ -128,5 +129,5 @@ class SeedTts(_Listed):
                     f"{path}, line {number}: {len(cells)} fields, not the 5 of "
                     "non_para_reconstruct_meta.lst (name|prompt text|prompt audio|text|audio)"
                 )
-            source, reference = (_absolute(named_file(str(path.parent / cells[i]))) for i in (4, 2))
+            source, reference = (absolute(named_file(str(path.parent / cells[i]))) for i in (4, 2))
             yield _Line(number, source, reference, cells[3])

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
-from statevc.io import audio
+from statevc.io import audio, decoding
 from statevc.io.audio import Wave
 from statevc.io.errors import UserError
 from statevc.io.files import sha256
@@ -23,9 +24,17 @@ class Recording:
     def of(utterance: Utterance) -> "Recording":
         return Recording((utterance.path,))
 
-    def read(self, may_be_silent: bool = False) -> Wave:
-        waves = [audio.read(path, may_be_silent) for path in self.paths]
-        return np.concatenate(waves)[: self.samples]
+    def read(self, may_be_silent: bool = False, rate: int = audio.RATE) -> Wave:
+        waves = [audio.read(path, may_be_silent, rate) for path in self.paths]
+        return np.concatenate(waves)[: self.samples and self.samples * rate // audio.RATE]
+
+    def as_file(self, scratch: Path) -> Path:
+        """The corpus's own file; or, if it is cut, a WAV at the corpus's rate in `scratch`."""
+        if self.samples is None:
+            return self.paths[0].absolute()
+        _, rate = decoding.decode(self.paths[0], limit=0)
+        soundfile.write(scratch, audio.quantise(self.read(rate=rate))[0], rate)
+        return scratch
 
 
 def reference_of(pair: Pair, seconds: float | None) -> Recording:

@@ -1,6 +1,7 @@
 """Finding, or making again, the audio that a run scored but didn't keep."""
 
 import dataclasses
+import secrets
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,9 +18,11 @@ from statevc_bench.corpora.splits import fetch_splits
 from statevc_bench.results.carrying import SIM_TOLERANCE
 from statevc_bench.results.privacy import GAP
 from statevc_bench.results.run import Run, input_path
+from statevc_bench.run.clips import audio_key
 from statevc_bench.run.launch.base import Inline
 from statevc_bench.run.runner import Runner
 from statevc_bench.run.setup import Setup
+from statevc_bench.store.segments import Store
 
 ClipId = tuple[str, str, str]  # system, source, reference
 HINT = (
@@ -71,7 +74,18 @@ class Remaker:
         return audio.from_pcm(audio.quantise(audio.read(path))[0])
 
     def conversions(self, wanted: set[ClipId]) -> Iterator[tuple[ClipId, Pcm]]:
-        """Convert these again, and check that they are the clips that were scored."""
+        """Take these from the store. Convert the rest again, and check that they are the same."""
+        scored = self._run.scores.set_index(["system", "source", "reference"])[["sim", "audio"]]
+        rows: dict[Any, Any] = scored.loc[sorted(wanted)].to_dict("index")
+        if cache_dir := self._run.local.get("cache_dir"):
+            store = Store(Path(cache_dir), read_only=True)
+            kept = {clip: store.get(audio_key(row["audio"])) for clip, row in rows.items()}
+            yield from ((clip, own["pcm"]) for clip, own in kept.items() if own)
+            rows = {clip: row for clip, row in rows.items() if not kept[clip]}
+        if rows:
+            yield from self._converted(rows)
+
+    def _converted(self, wanted: dict[ClipId, Any]) -> Iterator[tuple[ClipId, Pcm]]:
         names = {system for system, _, _ in wanted}
         systems = [system for system in self._setup.systems if system.name in names]
         if len(systems) != len(names):
@@ -86,15 +100,12 @@ class Remaker:
         )
         with Runner(setup) as runner:
             runner.fetch()
-            plan, fitting = runner.plan(
-                [self._pairs[ids] for ids in sorted({c[1:] for c in wanted})]
-            )
-            scored = self._run.scores.set_index(["system", "source", "reference"])[
-                ["sim", "audio"]
-            ].to_dict("index")
-            for row in plan.rows(runner.work(plan, plan.unfinished(), fitting)):
+            for code in setup.own_code:
+                runner.workspace.begin(code, secrets.token_hex(16))
+            plan = runner.plan([self._pairs[ids] for ids in sorted({c[1:] for c in wanted})])
+            for row in plan.rows(runner.work(plan.unfinished())):
                 clip = row["system"], row["source"], row["reference"]
-                if clip in wanted and (row["error"] or not self._is_scored(row, scored[clip])):
+                if clip in wanted and (row["error"] or not self._is_scored(row, wanted[clip])):
                     cause = row["error"] or "it no longer gives the audio that was scored"
                     raise UserError(f"{clip[0]} on {clip[1]}: {cause}")
             for system, pair, pcm in plan.kept_audio():

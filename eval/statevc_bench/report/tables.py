@@ -3,6 +3,7 @@
 import string
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from statevc.io.wording import counted
 from statevc_bench.report.analysis import Analysis
@@ -61,6 +62,8 @@ def scores_table(analysis: Analysis, output: Output) -> Table:
             if opinions
             else "N-MOS and S-MOS need listeners' ratings; this run has none."
         )
+    if speeds := record.get("speed"):
+        _add_speed(analysis, table, lines, rows, speeds)
     if count := record["pairs"]["without_text"]:
         table.notes.append(
             f"No text for {counted(count, 'pair')}: there, WER and CER are against Whisper's "
@@ -81,6 +84,40 @@ def scores_table(analysis: Analysis, output: Output) -> Table:
             )
     table.notes += [f"({letter}) Our reading: {note}." for note, letter in letters.items()]
     return table
+
+
+def _add_speed(
+    analysis: Analysis,
+    table: Table,
+    lines: list[list[Cell]],
+    rows: list[Row],
+    speeds: dict[str, Any],
+) -> None:
+    """Add the columns RTF and Memory. Only times from one machine are ranked."""
+    timed = {row.system: speeds[row.system] for row in rows if row.system in speeds}
+    machines = list(dict.fromkeys(speed["hardware"] for speed in timed.values()))
+    rivals = [speed for name, speed in timed.items() if not analysis.systems[name].anchor]
+    for key, title, digits in (("rtf", "RTF ↓", 3), ("memory_gb", "Memory (GB) ↓", 2)):
+        values = [speed[key] for speed in rivals if speed[key]]
+        best = min(values) if len(machines) == 1 and len(values) > 1 else None
+        table.header.append(title)
+        for row, line in zip(rows, lines, strict=True):
+            if not (value := timed.get(row.system, {}).get(key)):
+                line.append(Cell())
+                continue
+            machine = str(machines.index(timed[row.system]["hardware"]) + 1)
+            mark = f"({machine})" if len(machines) > 1 else ""
+            line.append(Cell(number(value, digits), bold=value == best, mark=mark))
+    where = (
+        machines[0]
+        if len(machines) == 1
+        else "; ".join(f"({i}) {m}" for i, m in enumerate(machines, 1))
+    )
+    table.notes.append(
+        "RTF: seconds to convert one second of speech, one pair at a time and without loading. "
+        f"Memory: the peak of main memory. Measured on {where or 'no machine'}."
+        + (" Different machines are not ranked." if len(machines) > 1 else "")
+    )
 
 
 def _reading(analysis: Analysis, row: Row) -> str:

@@ -104,6 +104,12 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
             for run in runs
         ],
         "weights": list({w["file"]: w for run in runs for w in run.record["weights"]}.values()),
+        "own_code": [code for run in runs for code in run.record.get("own_code", [])],
+        "speed": {
+            names[name]: speed
+            for run, names in zip(runs, renamed, strict=True)
+            for name, speed in run.record.get("speed", {}).items()
+        },
         "left_out": notes,
         "compare_to": compare_to,
         "metrics": [dataclasses.asdict(metric) for metric in metrics],

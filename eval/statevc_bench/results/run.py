@@ -50,6 +50,29 @@ _OTHER_COLUMNS = [
 ]
 
 
+def is_reserved(column: str) -> bool:
+    """Whether the run's files have their own use for a column of this name."""
+    others = (
+        "pairs",
+        "failed",
+        "looping",
+        "label",
+        "part",
+        "baseline",
+        "reproduced",
+        "seed",
+        "rtf",
+        "memory_gb",
+        "hardware",
+        "n_mos",
+        "s_mos",
+        "*_low",
+        "*_high",
+        "*_difference",
+    )
+    return is_text(column, (*TEXT_COLUMNS, *_FIRST_COLUMNS, *_OTHER_COLUMNS, *others))
+
+
 def clip_path(system: str, pair: str) -> Path:
     return Path("audio", file_name(system), f"{file_name(pair)}.wav")
 
@@ -173,6 +196,8 @@ class Run:
         rows = [
             {"system": name} | self.estimator.summary(name, self.metrics) for name in self.systems
         ]
+        if speeds := self.record.get("speed"):
+            rows = [row | speeds.get(row["system"], {}) for row in rows]
         return pd.DataFrame(rows).assign(**self.stamp)
 
     @property

@@ -4,15 +4,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from statevc.compute.runtime import AnyModel
-from statevc.features import FeatureMethod
+from statevc.io.audio import Pcm
 from statevc_baselines.interfaces import CorpusFit, WaveformMethod
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.recordings import Recording, reference_of
 from statevc_bench.run.fitting import Fitting
 from statevc_bench.run.workspace import Workspace
+from statevc_bench.scores.measures import Judge
 from statevc_bench.store import keys
 from statevc_bench.systems.anchors import Existing, Resynthesis, Unchanged
+from statevc_bench.systems.command import Command
+from statevc_bench.systems.own import OwnAudio
 from statevc_bench.systems.system import System
 
 _RENDERING = Path(__file__).with_name("rendering.py")
@@ -21,16 +23,16 @@ _RENDERING = Path(__file__).with_name("rendering.py")
 @dataclass(slots=True)
 class Clip:
     key: str  # in the store: {"audio": the hash of its samples, "clipped": how many were}
-    method: FeatureMethod | CorpusFit | WaveformMethod | None  # None: the source as it is
+    method: Any  # None: the source as it is
     source: Recording
     reference: Recording
-    judges: dict[AnyModel, str] = field(default_factory=dict)  # each with the stage that it is
+    judges: dict[Judge, str] = field(default_factory=dict)  # each with the stage that it is
     keep: bool = False  # whether its audio is wanted
     may_be_silent: bool = False
     maker: str = ""  # a hash of everything between the recordings and the clip
 
 
-def judged_key(workspace: Workspace, judge: AnyModel, audio: str) -> str:
+def judged_key(workspace: Workspace, judge: Judge, audio: str) -> str:
     return keys.key("judged", workspace.identity(judge), audio)
 
 
@@ -38,10 +40,16 @@ def audio_key(audio: str) -> str:
     return keys.key("audio", audio)
 
 
-def stored_verdict(workspace: Workspace, clip: Clip, judge: AnyModel) -> Any:
+def stored_verdict(workspace: Workspace, clip: Clip, judge: Judge) -> Any:
     """What `judge` made of the clip's audio, or None."""
     made = workspace.store.get(clip.key)
     return made and workspace.store.get(judged_key(workspace, judge, made["audio"]))
+
+
+def stored_audio(workspace: Workspace, clip: Clip) -> Pcm | None:
+    made = workspace.store.get(clip.key)
+    kept = made and workspace.store.get(audio_key(made["audio"]))
+    return kept["pcm"] if kept else None
 
 
 def is_finished(workspace: Workspace, clip: Clip) -> bool:
@@ -49,7 +57,7 @@ def is_finished(workspace: Workspace, clip: Clip) -> bool:
     return (
         made is not None
         and all(stored_verdict(workspace, clip, judge) is not None for judge in clip.judges)
-        and not (clip.keep and workspace.store.get(audio_key(made["audio"])) is None)
+        and not (clip.keep and stored_audio(workspace, clip) is None)
     )
 
 
@@ -88,6 +96,8 @@ class Clips:
         key = keys.key("clip", maker, digest(source), digest(reference), may_be_silent)
         if key not in self.by_key:
             clip = Clip(key, method, source, reference, may_be_silent=may_be_silent, maker=maker)
+            # It may be random, so whatever wants this clip later must get this very audio.
+            clip.keep = isinstance(method, OwnAudio | Command)
             self.by_key[key] = clip
         return self.by_key[key]
 
@@ -104,6 +114,8 @@ def parts_of(method: Any, workspace: Workspace) -> list[Any]:
     """The method, and the models that run with it."""
     if method is None or isinstance(method, Existing):
         return []
+    if isinstance(method, OwnAudio | Command):
+        return [method]
     if isinstance(method, WaveformMethod):
         return [method, method.source_encoder, method.reference_encoder]
     return [method, workspace.backbone.encoder, workspace.backbone.vocoder]

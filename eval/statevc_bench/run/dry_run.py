@@ -51,7 +51,8 @@ def describe_run(runner: Runner, folder: Path) -> str:
             lines.append("  What is stored can be told once the downloads are there.")
             lines.append(_disk(runner, pairs, conversions, None))
             continue
-        plan, _ = runner.plan(pairs)
+        runner.settle(pairs)
+        plan = runner.plan(pairs)
         clips, needed = plan.unfinished(), len(plan.clips.by_key)
         lines.append(
             f"  {needed:,} distinct clips: {needed - len(clips):,} stored, {len(clips):,} to run"

@@ -6,27 +6,28 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from statevc.compute.runtime import AnyModel
 from statevc.io.audio import Pcm
 from statevc.io.errors import UserError, describe
 from statevc_bench.corpora.ids import as_text
 from statevc_bench.corpora.pairs import Pair, Utterance
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.results.privacy import without_paths
-from statevc_bench.run.clips import Clip, Clips, audio_key, is_finished, stored_verdict
+from statevc_bench.run.clips import Clip, Clips, is_finished, stored_audio, stored_verdict
 from statevc_bench.run.fitting import Fitting
+from statevc_bench.run.own_code import Trace
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.scores import text
-from statevc_bench.scores.measures import Measure, Trial
+from statevc_bench.scores.measures import Judge, Measure, Trial
 from statevc_bench.store import keys
 from statevc_bench.systems.anchors import Existing
+from statevc_bench.systems.own import OwnCode, code_of
 from statevc_bench.systems.system import System
 
 _TEXT = Path(text.__file__)
 
 
-@dataclass(slots=True)
-class _Cell:
+@dataclass(slots=True, eq=False)
+class Cell:
     system: System
     pair: Pair
     keep: bool
@@ -37,6 +38,10 @@ class _Cell:
     def spoken(self) -> Utterance:
         method = self.system.method
         return method.spoken(self.pair) if isinstance(method, Existing) else self.pair.source
+
+    @property
+    def id(self) -> tuple[str, str]:
+        return self.system.name, self.pair.name
 
     @property
     def place(self) -> str:
@@ -60,22 +65,23 @@ class Plan:
     ) -> None:
         self._workspace, self._measures = workspace, measures
         self.clips = Clips(workspace, fitting)
-        self._cells = [_Cell(s, p, i < keep) for s in systems for i, p in enumerate(pairs)]
+        self._cells = [Cell(s, p, i < keep) for s in systems for i, p in enumerate(pairs)]
         for cell in self._cells:
             try:
                 self._request(cell)
             except UserError as error:
                 cell.error = describe(error)
 
-    def _request(self, cell: _Cell) -> None:
+    def _request(self, cell: Cell) -> None:
         clip = cell.clip = self.clips.converted(cell.system, cell.pair)
         clip.keep |= cell.keep
+        self._workspace.digest(Recording.of(cell.pair.reference))  # a missing one fails here
         for measure in self._measures:
-            clip.judges[measure.judge] = measure.stage
+            clip.judges[measure.judge_for(cell.pair, cell.spoken)] = measure.stage
             for real in self._real_clips(measure, cell):
                 real.judges[measure.judge] = measure.stage
 
-    def _real_clips(self, measure: Measure, cell: _Cell) -> list[Clip]:
+    def _real_clips(self, measure: Measure, cell: Cell) -> list[Clip]:
         utterances = measure.real_speech(cell.pair, cell.spoken)
         return [self.clips.recorded(Recording.of(utterance)) for utterance in utterances]
 
@@ -86,6 +92,29 @@ class Plan:
             self._workspace.store.put(key, text.edits(wanted, heard))
         counts: text.Edits = self._workspace.store.get(key)
         return counts
+
+    def traces(self, code: OwnCode) -> dict[Cell, Trace]:
+        """What the store holds of the outputs of a user's method or judge."""
+        found, judging = {}, [m for m in self._measures if m.judge == code]
+        for cell in self._cells:
+            if cell.error or cell.clip is None:
+                continue
+            entry = (
+                self._workspace.store.get(cell.clip.key)
+                if code_of(cell.clip.method) == code
+                else None
+            )
+            for measure in judging:
+                judge = measure.judge_for(cell.pair, cell.spoken)
+                entry = stored_verdict(self._workspace, cell.clip, judge)
+            if entry:
+                found[cell] = entry["trace"]
+        return found
+
+    def conversions(self, system: System) -> list[Clip]:
+        """The system's clips, in the order of the pairs; none if its audio was already there."""
+        own = (cell.clip for cell in self._cells if cell.system is system)
+        return [clip for clip in own if clip and clip.method]
 
     def files(self) -> set[Path]:
         """Every recording that the run reads."""
@@ -100,7 +129,7 @@ class Plan:
         """Return a row per cell from the store. A failed one has its cause and no scores."""
         store = self._workspace.store
 
-        def verdict(key: str, judge: AnyModel) -> Any:
+        def verdict(key: str, judge: Judge) -> Any:
             value = stored_verdict(self._workspace, self.clips.by_key[key], judge)
             if value is None:
                 raise UserError(failures.get(key, "its result is missing from the store"))
@@ -108,12 +137,12 @@ class Plan:
 
         real_verdict = lru_cache(maxsize=4096)(verdict)
 
-        def scores(cell: _Cell) -> dict[str, Any]:
+        def scores(cell: Cell) -> dict[str, Any]:
             if cell.error or cell.clip is None:
                 raise UserError(cell.error)
             columns: dict[str, Any] = {}
             for measure in self._measures:
-                value = verdict(cell.clip.key, measure.judge)
+                value = verdict(cell.clip.key, measure.judge_for(cell.pair, cell.spoken))
                 real = [real_verdict(j.key, measure.judge) for j in self._real_clips(measure, cell)]
                 columns |= measure.columns(Trial(cell.pair, cell.spoken, value, real, self._edits))
             made = store.get(cell.clip.key)
@@ -138,8 +167,7 @@ class Plan:
         return rows
 
     def kept_audio(self) -> Iterator[tuple[System, Pair, Pcm]]:
-        store = self._workspace.store
         for cell in self._cells:
-            made = cell.keep and cell.clip and store.get(cell.clip.key)
-            if made and (kept := store.get(audio_key(made["audio"]))):
-                yield cell.system, cell.pair, kept["pcm"]
+            pcm = stored_audio(self._workspace, cell.clip) if cell.keep and cell.clip else None
+            if pcm is not None:
+                yield cell.system, cell.pair, pcm

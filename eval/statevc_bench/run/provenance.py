@@ -2,12 +2,15 @@
 
 import dataclasses
 import datetime
+import json
 import platform
 import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from statevc.compute.stopwatch import Stopwatch
+from statevc.io.files import sha256
 from statevc_bench.corpora.pairs import Pair, digest
 from statevc_bench.results.formats import FORMAT
 from statevc_bench.results.run import PROTOCOL, system_record
@@ -15,6 +18,10 @@ from statevc_bench.run.fitting import Fitting, is_fitted
 from statevc_bench.run.setup import Setup
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.store import keys
+from statevc_bench.systems.command import Command
+from statevc_bench.systems.own import OwnCode, code_of
+from statevc_bench.systems.sessions import Live, UserClass
+from statevc_bench.systems.worker import is_users
 
 STAGES = ("load", "encode", "convert", "vocode", "asr", "speaker")
 
@@ -57,7 +64,17 @@ def describe_pairs(setup: Setup, every_pair: Sequence[Pair], seed: int) -> dict[
 def describe_work(setup: Setup, workspace: Workspace, needed: int, computed: int) -> dict[str, Any]:
     """With what, and where, it was done. `needed` and `computed` count clips."""
 
+    ours = keys.source_root("statevc")
+
     def judge(model: Any) -> dict[str, Any]:
+        if isinstance(model, UserClass):
+            code = sha256(Path(model.about["file"])) if model.about["file"] else None
+            return {
+                "judge": model.name,
+                "revision": model.revision,
+                "code": code,
+                "arguments": json.loads(model.arguments),
+            }
         hashes = [workspace.weights(weights)["sha256"] for weights in model.weights]
         return {"judge": type(model).__name__, **dataclasses.asdict(model), "weights": hashes}
 
@@ -65,17 +82,35 @@ def describe_work(setup: Setup, workspace: Workspace, needed: int, computed: int
         "finished": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "judges": {metric.name: judge(m.judge) for m in setup.measures for metric in m.metrics},
         "clips": {"needed": needed, "computed": computed},
-        "commit": commit(),
+        "commit": commit(ours) if (ours / ".git").exists() else None,
+        "own_code": [_own(code, setup) for code in setup.own_code],
         "versions": versions(),
         "hardware": workspace.worker_hardware or setup.runtime.hardware(computed > 0),
     }
+
+
+def _own(code: OwnCode, setup: Setup) -> dict[str, Any]:
+    systems = [system.name for system in setup.systems if code_of(system.method) == code]
+    about = {"name": code.name, "systems": systems, "revision": code.revision}
+    if isinstance(code, Live):
+        return about
+    if isinstance(code, Command):
+        return about | {"commit": commit(Path(code.working_dir))}
+    file = code.about["file"]
+    in_repository = file and is_users(file) and commit(Path(file).parent)
+    return about | {"commit": in_repository or None, "versions": code.about["versions"]}
 
 
 def describe_local(setup: Setup, pairs: Sequence[Pair]) -> dict[str, Any]:
     """local.json: what making audio again needs to know of this machine."""
     heard = {u for pair in pairs for u in (pair.source, pair.reference, *pair.held_out)}
     paths = dict(sorted((u.id, str(u.path.absolute())) for u in heard))
-    return {"overrides": setup.overrides, "config_dir": setup.config_dir, "paths": paths}
+    return {
+        "overrides": setup.overrides,
+        "config_dir": setup.config_dir,
+        "cache_dir": setup.cache_dir.absolute(),
+        "paths": paths,
+    }
 
 
 def seconds_so_far(watch: Stopwatch) -> dict[str, float]:
@@ -84,11 +119,8 @@ def seconds_so_far(watch: Stopwatch) -> dict[str, float]:
     return {name: round(value, 3) for name, value in seconds.items()}
 
 
-def commit() -> str | None:
-    """The checkout's commit, marked if it has changes; None for an installed package."""
-    root = keys.source_root("statevc")
-    if not (root / ".git").exists():
-        return None
+def commit(root: Path) -> str | None:
+    """The commit of the repository that `root` is in, marked if it has changes."""
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
     try:
         result = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True)

@@ -2,9 +2,12 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from statevc.compute.runtime import Model
 from statevc.compute.stopwatch import Stopwatch, stage
@@ -21,11 +24,12 @@ from statevc_bench.report.build import report_files, write_report
 from statevc_bench.results.publishing import CORE, LOCAL, RATINGS, check_free, publishing
 from statevc_bench.results.run import Run, clip_path, input_path, pairs_frame, scores_frame
 from statevc_bench.results.saving import save_run
+from statevc_bench.run import attempts
 from statevc_bench.run.clips import Clip, parts_of
 from statevc_bench.run.fitting import Fitting, is_fitted
 from statevc_bench.run.language import check_language
-from statevc_bench.run.pipeline import Failures, in_work_order
-from statevc_bench.run.plan import Plan
+from statevc_bench.run.pipeline import Failures, Pipeline, in_work_order
+from statevc_bench.run.plan import Cell, Plan
 from statevc_bench.run.provenance import (
     describe_local,
     describe_pairs,
@@ -34,10 +38,12 @@ from statevc_bench.run.provenance import (
     seconds_so_far,
 )
 from statevc_bench.run.setup import Setup
+from statevc_bench.run.timing import time_system
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.store import keys
 from statevc_bench.store.segments import Store
 from statevc_bench.systems.anchors import Existing
+from statevc_bench.systems.own import OwnCode, code_of
 
 log = logging.getLogger("statevc")
 MAX_CAUSES_SHOWN = 5
@@ -69,7 +75,12 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.workspace.store.close()
+        self.workspace.__exit__()
+        logs = self.workspace.sessions.logs
+        if any(file.stat().st_size for file in logs.glob("*.log")):
+            log.info("The output and tracebacks of your own code are in %s", logs)
+        else:
+            shutil.rmtree(logs, ignore_errors=True)
 
     def downloads(self) -> list[tuple[Release, Path]]:
         """The files that this run needs and doesn't have, each with its folder."""
@@ -101,11 +112,28 @@ class Runner:
     def has_corpus(self) -> bool:
         return not archives(self.setup.corpus.splits(self.setup.cache_dir))
 
-    def plan(self, pairs: Sequence[Pair]) -> tuple[Plan, Fitting | None]:
-        setup = self.setup
-        fitting = Fitting(self.fit_split, self.workspace) if self.fit_split else None
-        keep = len(pairs) if setup.keep is None else setup.keep
-        return Plan(self.workspace, self.systems, pairs, setup.measures, keep, fitting), fitting
+    @cached_property
+    def fitting(self) -> Fitting | None:
+        return Fitting(self.fit_split, self.workspace) if self.fit_split else None
+
+    def plan(self, pairs: Sequence[Pair]) -> Plan:
+        keep = len(pairs) if self.setup.keep is None else self.setup.keep
+        return Plan(self.workspace, self.systems, pairs, self.setup.measures, keep, self.fitting)
+
+    def settle(self, pairs: Sequence[Pair]) -> None:
+        """Decide which stored results of the users' own code still count."""
+        redo = None if self.setup.dry_run else self._redo
+        attempts.settle(self.workspace, self.setup.own_code, lambda: self.plan(pairs), redo)
+
+    def _redo(self, code: OwnCode, cells: list[Cell]) -> Plan:
+        systems = {cell.system.name: cell.system for cell in cells}
+        pairs = {cell.pair.name: cell.pair for cell in cells}
+        measures = [measure for measure in self.setup.measures if measure.judge == code]
+        plan = Plan(
+            self.workspace, [*systems.values()], [*pairs.values()], measures, 0, self.fitting
+        )
+        self.work(plan.unfinished())
+        return plan
 
     def run(self, seed: int, output_dir: Path, watch: Stopwatch) -> tuple[Run, str]:
         """Do what the store lacks and write the outputs. Return them, and their tables as text."""
@@ -119,19 +147,27 @@ class Runner:
         with stage("load"):
             weights = [self.workspace.weights(each) for each in self.weights]
         warn_of_unreleased(weights)
-        plan, fitting = self.plan(pairs)
-        check_free(output_dir, (), plan.files())
         if setup.checks_language:
             check_language(self.workspace, pairs)
+        setup.launcher.rejoin(self.workspace, self._command)
+        self.settle(pairs)
+        plan = self.plan(pairs)
+        check_free(output_dir, (), plan.files())
         clips = plan.unfinished()
-        scores = scores_frame(plan.rows(self.work(plan, clips, fitting)), setup.metrics)
+        scores = scores_frame(plan.rows(self.work(clips)), setup.metrics)
+        self.workspace.sessions.close()
+        failed = set(scores["system"][scores["error"] != ""])
+        for code in setup.own_code:
+            own = {s.name for s in self.systems if code_of(s.method) == code}
+            attempts.mark(self.workspace, code, finished=not (own & failed if own else failed))
         listed = pairs_frame(pairs, self.workspace.fingerprint)
         self.workspace.store.flush()
 
-        record = describe_setup(setup, fitting)
+        record = describe_setup(setup, self.fitting)
         record |= {"pairs": describe_pairs(setup, every_pair, seed), "weights": weights}
         record |= describe_work(setup, self.workspace, len(plan.clips.by_key), len(clips))
         record["precision"] = sorted(set(scores["precision"]) - {""}) or ["fp32"]
+        record |= {"speed": self._speeds(plan, failed)} if setup.speed else {}
         record["seconds"] = seconds_so_far(watch)
         run = save_run(Run(output_dir, record, listed, scores, describe_local(setup, pairs)))
         _log_failures(run)
@@ -154,15 +190,41 @@ class Runner:
         if not os.access(folder, os.W_OK):
             raise UserError(f"{folder}: can't be written to")
 
-    def work(self, plan: Plan, clips: list[Clip], fitting: Fitting | None) -> Failures:
-        """Fit what needs fitting, then hand the plan's unfinished clips to the launcher."""
+    @stage("timing")
+    def _speeds(self, plan: Plan, failed: set[str]) -> dict[str, Any]:
+        self.workspace.unload_all()
+        speeds = {}
+        for system in self.systems:
+            if system.name not in failed and (clips := plan.conversions(system)):
+                log.info("timing %s", system.name)
+                self._fit(clips)
+                speeds[system.name] = time_system(system.name, clips, self.workspace)
+        return {name: speed for name, speed in speeds.items() if speed}
+
+    @property
+    def _command(self) -> str:
+        """The same whenever the same command is given, however much of it is done."""
+        asked = {key: own for key, own in self.setup.resolved.items() if key != "output_dir"}
+        return keys.key(asked, str(Path.cwd()))
+
+    def work(self, clips: list[Clip]) -> Failures:
+        """Fit what needs fitting, then hand the clips to the launcher."""
+        if clips and self.setup.launcher.runs_here:
+            Pipeline(self.workspace).construct(clips)
+        failures = self._fit(clips)
+        if ready := [clip for clip in clips if clip.key not in failures]:
+            failures |= self.setup.launcher.run(in_work_order(ready), self.workspace, self._command)
+        return failures
+
+    def _fit(self, clips: list[Clip]) -> Failures:
+        """Give the clips of a method that needs fitting the fitted one."""
         failures: Failures = {}
         recipes = dict.fromkeys(clip.method for clip in clips if isinstance(clip.method, CorpusFit))
         for recipe in recipes:
             own = [clip for clip in clips if clip.method == recipe]
             try:
-                assert fitting
-                method = fitting.method(recipe)
+                assert self.fitting
+                method = self.fitting.method(recipe)
             except OSError:
                 raise
             except Exception as error:
@@ -170,9 +232,6 @@ class Runner:
                 continue
             for clip in own:
                 clip.method = method
-        if ready := [clip for clip in clips if clip.key not in failures]:
-            run = keys.key(sorted(plan.clips.by_key))
-            failures |= self.setup.launcher.run(in_work_order(ready), self.workspace, run)
         return failures
 
 

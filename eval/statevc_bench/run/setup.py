@@ -11,6 +11,8 @@ from statevc_bench.results.layout import Output
 from statevc_bench.run.launch.base import Launcher
 from statevc_bench.scores.measures import Measure
 from statevc_bench.scores.metrics import Metric
+from statevc_bench.systems.own import OwnCode, code_of
+from statevc_bench.systems.sessions import UserClass
 from statevc_bench.systems.system import System
 
 
@@ -32,6 +34,7 @@ class Setup:
     keep: int | None  # None: all
     compare_to: str | None
     dry_run: bool
+    speed: bool
     cache_dir: Path
     output_dir: Path
     overrides: list[str]
@@ -41,6 +44,13 @@ class Setup:
     @property
     def metrics(self) -> list[Metric]:
         return [metric for measure in self.measures for metric in measure.metrics]
+
+    @property
+    def own_code(self) -> list[OwnCode]:
+        """The users' classes, objects and commands: the systems' first, then the judges'."""
+        found = [code_of(system.method) for system in self.systems]
+        found += [m.judge for m in self.measures if isinstance(m.judge, UserClass) and self.systems]
+        return list(dict.fromkeys(filter(None, found)))
 
     def check_machine(self) -> None:
         """Raise a UserError if the run can't be launched here, before anything is downloaded."""

@@ -5,6 +5,8 @@ import gc
 import inspect
 import os
 import platform
+import secrets
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,8 +22,11 @@ from statevc.weights.locate import Found, Weights
 from statevc_bench.corpora import recordings
 from statevc_bench.corpora.pairs import Utterance
 from statevc_bench.corpora.recordings import Recording
+from statevc_bench.judges.own import OwnJudge
+from statevc_bench.run.own_code import Sessions
 from statevc_bench.store import keys
-from statevc_bench.store.segments import Store
+from statevc_bench.store.segments import Store, logs_folder
+from statevc_bench.systems.own import OwnCode, code_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,23 +35,44 @@ class Snapshot:
 
     identities: dict[object, str]
     file_digests: dict[Path, str]
+    attempts: dict[OwnCode, str]
+    logs: Path
 
 
 class Workspace:
     def __init__(self, store: Store, runtime: Runtime, backbone: Backbone) -> None:
         self.store, self.runtime, self.backbone = store, runtime, backbone
         self.worker_hardware: dict[str, Any] = {}  # where other processes did the work
+        self.attempts: dict[OwnCode, str] = {}  # see attempts.py
+        name = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(4)}"
+        self.sessions = Sessions(logs_folder(store.folder.parent).absolute() / name)
         self._identities: dict[object, str] = {}
         self._file_digests: dict[Path, str] = {}
+        self._readable: set[Recording] = set()
         self._digests: dict[Recording, str] = {}
         self._loaded: dict[AnyModel, Callable[[Sequence[Any]], list[Any]] | Exception] = {}
 
+    def __enter__(self) -> "Workspace":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.store.close()
+        finally:
+            self.sessions.close()
+
+    def begin(self, code: OwnCode, attempt: str) -> None:
+        """File the results of a user's code under this attempt from now on."""
+        self.attempts[code] = attempt
+        self._identities = {p: own for p, own in self._identities.items() if code_of(p) != code}
+
     def snapshot(self) -> Snapshot:
-        return Snapshot(self._identities, self._file_digests)
+        return Snapshot(self._identities, self._file_digests, self.attempts, self.sessions.logs)
 
     def adopt(self, snapshot: Snapshot) -> None:
         """Take over another process's view of the files, if code and weights are still the same."""
         self._file_digests = dict(snapshot.file_digests)
+        self.attempts, self.sessions = snapshot.attempts, Sessions(snapshot.logs)
         for part, identity in snapshot.identities.items():
             if self.identity(part) != identity:
                 name = type(part).__name__
@@ -54,6 +80,9 @@ class Workspace:
 
     def identity(self, part: Any) -> str:
         """Hash a model or method: its class, settings, code, weights and precision."""
+        if isinstance(part, OwnJudge):  # one for each pair, so not worth remembering
+            heard = self.digest(part.source), self.digest(part.reference)
+            return keys.key(self.attempts[part.code], heard, part.text)
         if part not in self._identities:
             is_model = isinstance(part, Model)
             self._identities[part] = keys.key(
@@ -61,6 +90,7 @@ class Workspace:
                 keys.settings(part),
                 keys.code(Path(inspect.getfile(type(part)))),
                 [self.weights(weights)["sha256"] for weights in part.weights] if is_model else [],
+                (code := code_of(part)) and self.attempts[code],
                 is_model and part.follows_precision and self.runtime.arithmetic,
             )
         return self._identities[part]
@@ -131,13 +161,23 @@ class Workspace:
         )
 
     def read(self, recording: Recording, may_be_silent: bool = False) -> Wave:
-        """Read a recording, and make sure that it is still the one that its keys stand for."""
         self.digest(recording)
         wave = recording.read(may_be_silent)
+        self._check_unchanged(recording)
+        return wave
+
+    def check_readable(self, recording: Recording) -> None:
+        """Raise what `read` would, for a recording that other code is going to read."""
+        if recording not in self._readable:
+            self.read(recording)
+            self._readable.add(recording)
+        self._check_unchanged(recording)
+
+    def _check_unchanged(self, recording: Recording) -> None:
+        """Make sure that a recording is still the one that its keys stand for."""
         for path in recording.paths:
             if _hash_file(path) != self._file_digests[path]:
                 raise UserError(f"{path}: changed during the run")
-        return wave
 
     def load(self, model: AnyModel) -> Callable[[Sequence[Any]], list[Any]]:
         """Load a model on first use. One that fails to load raises the same error every time."""
@@ -151,6 +191,10 @@ class Workspace:
         if isinstance(loaded, Exception):
             raise loaded
         return loaded
+
+    def unload_all(self) -> None:
+        for model in list(self._loaded):
+            self.unload(model)
 
     def unload(self, model: AnyModel) -> None:
         if not isinstance(self._loaded.get(model), Exception):

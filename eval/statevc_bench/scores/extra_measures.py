@@ -7,6 +7,8 @@ import numpy as np
 
 from statevc.compute.runtime import AnyModel
 from statevc_bench.corpora.pairs import Pair, Utterance
+from statevc_bench.corpora.recordings import Recording
+from statevc_bench.judges.own import OwnJudge
 from statevc_bench.scores.measures import Measure, Similarity, Trial, cosine
 from statevc_bench.scores.metrics import Metric
 
@@ -101,3 +103,22 @@ class PredictedMos(Measure):
 
     def columns(self, trial: Trial) -> dict[str, Any]:
         return {"predicted_mos": trial.verdict}
+
+
+@dataclass(frozen=True)
+class OwnMeasure(Measure):
+    name: str
+    higher_is_better: bool
+    stage = "own_judges"
+
+    @property
+    def metrics(self) -> list[Metric]:
+        meaning = f"the mean score from the judge {self.judge.name}"
+        return [_mean(self.name, self.name, self.higher_is_better, 4, meaning)]
+
+    def judge_for(self, pair: Pair, spoken: Utterance) -> OwnJudge:
+        heard = Recording.of(pair.source), Recording.of(pair.reference)
+        return OwnJudge(self.judge, *heard, spoken.text)
+
+    def columns(self, trial: Trial) -> dict[str, Any]:
+        return {self.name: trial.verdict["value"]}

@@ -11,8 +11,11 @@ from statevc.backbones.base import Encoded
 from statevc.compute.runtime import AnyModel
 from statevc.io.errors import UserError
 from statevc_bench.corpora.pairs import Pair, Utterance
+from statevc_bench.judges.own import OwnJudge
 from statevc_bench.scores import text
 from statevc_bench.scores.metrics import CER, SIM, WER, Metric
+
+Judge = AnyModel | OwnJudge
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,15 @@ class Trial:
 
 @dataclass(frozen=True)
 class Measure(ABC):
-    judge: AnyModel
+    judge: Any  # a Model, or a user's class
     stage: ClassVar[str]  # under which run.json counts the judge's time
 
     @property
     @abstractmethod
     def metrics(self) -> list[Metric]: ...
+
+    def judge_for(self, pair: Pair, spoken: Utterance) -> Judge:
+        return self.judge  # type: ignore[no-any-return]
 
     def real_speech(self, pair: Pair, spoken: Utterance) -> list[Utterance]:
         """The recordings that the judge must hear besides the clip."""

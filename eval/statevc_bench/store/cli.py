@@ -9,7 +9,7 @@ from pathlib import Path
 from statevc.io.errors import command
 from statevc.io.wording import counted, readable
 from statevc.weights.locate import home
-from statevc_bench.store.segments import jobs_folder, own_files
+from statevc_bench.store.segments import jobs_folder, logs_folder, own_files
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -30,6 +30,9 @@ def main(argv: Sequence[str] | None = None) -> None:
                 path.unlink(missing_ok=True)
             for folder in jobs_folder(cache_dir).glob("*/"):
                 if re.fullmatch(r"[0-9a-f]{32}-\w{8}", folder.name):
+                    shutil.rmtree(folder)
+            for folder in logs_folder(cache_dir).glob("*/"):
+                if re.fullmatch(r"[\d_-]{20}[0-9a-f]{8}", folder.name):
                     shutil.rmtree(folder)
         verb = "deleted" if args.action == "clear" else "the store holds"
         print(f"{cache_dir}: {verb} {size} in {counted(len(files), 'file')}")

@@ -6,7 +6,7 @@ import hashlib
 import importlib.metadata
 import inspect
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -46,29 +46,16 @@ def code(file: Path) -> str:
 
     Comments, docstrings and layout don't count.
     """
-    files, others = imported(file, lambda top: None)
-    libraries = {name: version(LIBRARIES[name]) for name in others & LIBRARIES.keys()}
-    return key(sorted(map(own_code, files)), libraries)
-
-
-def imported(file: Path, root_of: Callable[[str], Path | None]) -> tuple[set[Path], set[str]]:
-    """Follow a module's imports. Return it with the files reached, and the other top-level names.
-
-    `root_of` gives the folder that holds a name from outside this project, if it is to be followed.
-    """
     files, others, queue = {file}, set(), [file]
     while queue:
-        current = queue.pop()
-        for level, name in _parsed(current)[1]:
-            top = name.partition(".")[0]
-            find_root = source_root if top in PACKAGES else root_of
-            root = current.parents[level - 1] if level else find_root(top)
-            if root is None:
+        for name in _parsed(queue.pop())[1]:
+            if (top := name.partition(".")[0]) not in PACKAGES:
                 others.add(top)
-            elif (found := _module_file(root, name)) and found not in files:
+            elif (found := _module_file(source_root(top), name)) and found not in files:
                 files.add(found)
                 queue.append(found)
-    return files, others
+    libraries = {name: version(LIBRARIES[name]) for name in others & LIBRARIES.keys()}
+    return key(sorted(map(own_code, files)), libraries)
 
 
 @cache
@@ -103,9 +90,9 @@ def _module_file(root: Path, name: str) -> Path | None:
 
 
 @cache
-def _parsed(file: Path) -> tuple[str, list[tuple[int, str]]]:
+def _parsed(file: Path) -> tuple[str, list[str]]:
     tree = ast.parse(file.read_bytes())
-    imports: list[tuple[int, str]] = []
+    imports: list[str] = []
     for node in ast.walk(tree):
         imports += _imported(node)
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
@@ -115,10 +102,9 @@ def _parsed(file: Path) -> tuple[str, list[tuple[int, str]]]:
     return key(ast.dump(tree)), imports
 
 
-def _imported(node: ast.AST) -> Iterator[tuple[int, str]]:
-    """Yield (leading dots, dotted name) for each thing that a statement imports."""
+def _imported(node: ast.AST) -> Iterator[str]:
+    """Yield the dotted name of each thing that a statement imports. Ours are never relative."""
     if isinstance(node, ast.Import):
-        yield from ((0, alias.name) for alias in node.names)
+        yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
-        prefix = f"{node.module}." if node.module else ""
-        yield from ((node.level, prefix + alias.name) for alias in node.names)
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)

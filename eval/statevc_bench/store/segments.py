@@ -168,6 +168,11 @@ def jobs_folder(cache_dir: Path) -> Path:
     return cache_dir / "statevc-jobs"
 
 
+def logs_folder(cache_dir: Path) -> Path:
+    """Where the output of users' code goes, in a folder per run."""
+    return cache_dir / "statevc-logs"
+
+
 def segments(folder: Path) -> list[Path]:
     return [path for path in folder.glob("*.segment") if _SEGMENT.fullmatch(path.name)]
 

@@ -1,24 +1,19 @@
-"""A system whose audio another tool has already made."""
+"""A system whose audio another tool has already made, in a folder."""
 
-import logging
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from statevc.io import audio
 from statevc.io.errors import UserError
 from statevc.io.settings import settings
 from statevc_bench.corpora.ids import as_text, file_name
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.suffixes import NOT_AUDIO
-from statevc_bench.systems.anchors import Existing
-
-log = logging.getLogger("statevc")
-MAX_LISTED = 100
+from statevc_bench.systems.finished import Finished
 
 
 @settings
-class Folder(Existing):
+class Folder(Finished):
     """Holds `<source>_to_<reference>.<suffix>` for each pair, in any audio format."""
 
     path: Path
@@ -46,13 +41,4 @@ class Folder(Existing):
                 f"method.path={self.path}: holds none of the {len(pairs):,} pairs, whose files "
                 f"are named like {file_name(pairs[0].name)}.wav"
             )
-        problems = []
-        for pair in pairs:
-            try:
-                audio.check(self.file(pair))
-            except UserError as error:
-                problems.append(f"  {error}")
-        if problems:
-            heading = f"error: {len(problems):,} of {len(pairs):,} pairs will count as failed:"
-            more = ["  scores.csv will name the rest"] * (len(problems) > MAX_LISTED)
-            log.error("\n".join([heading, *problems[:MAX_LISTED], *more]))
+        Finished.check(self, pairs)

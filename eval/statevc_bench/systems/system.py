@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from statevc_bench.systems.loading import Live
-
 Setting = str | int | float | bool | None
 
 
@@ -25,7 +23,7 @@ class SystemInfo:
     @property
     def is_repeatable(self) -> bool:
         """Whether its settings alone decide its audio, but for rounding."""
-        return self.builtin not in ("", "Folder")
+        return self.builtin not in ("", "Folder", "Column", "Command")
 
     def is_(self, builtin: str, changes: dict[str, Any] | None = None) -> bool:
         return (self.builtin, self.changes) == (builtin, changes or {})
@@ -38,11 +36,6 @@ class System(SystemInfo):
     @property
     def reference_seconds(self) -> float | None:
         return self.settings.get("reference_seconds")
-
-    @property
-    def is_live(self) -> bool:
-        """Whether it is an object in the caller's process."""
-        return isinstance(getattr(self.method, "recipe", None), Live)
 
     @property
     def strength(self) -> float | None:

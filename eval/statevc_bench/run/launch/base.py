@@ -17,6 +17,9 @@ class Launcher(ABC):
     def check(self) -> None:  # noqa: B027
         """Raise a UserError if this machine can't launch so, before anything is downloaded."""
 
+    def rejoin(self, workspace: Workspace, run: str) -> None:  # noqa: B027
+        """Wait for workers that the same command started earlier, if they live on."""
+
     def arithmetic(self, workspace: Workspace) -> Arithmetic:
         """What `precision=auto` comes to. It is settled first, because it is in the keys."""
         return workspace.local_arithmetic()

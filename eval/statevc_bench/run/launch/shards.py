@@ -68,8 +68,11 @@ class Shard:
         if self.gpu is not None:
             os.environ["CUDA_VISIBLE_DEVICES"] = self.gpu
         try:
-            with Stopwatch() as watch, Store(self.cache_dir) as store:
-                failures = self._work(store)
+            with (
+                Stopwatch() as watch,
+                Workspace(Store(self.cache_dir), self.runtime, self.backbone) as workspace,
+            ):
+                failures = self._work(workspace)
         except Exception as error:
             traceback.print_exc()
             return Outcome(error=describe(error))
@@ -81,11 +84,10 @@ class Shard:
 
         return DelayedSubmission(self)
 
-    def _work(self, store: Store) -> Failures:
+    def _work(self, workspace: Workspace) -> Failures:
         import torch
 
         torch.set_num_threads(self.threads)
-        workspace = Workspace(store, self.runtime, self.backbone)
         workspace.adopt(self.snapshot)
         clips = [clip for clip in self.clips if not is_finished(workspace, clip)]
         done = len(self.clips) - len(clips)
@@ -97,6 +99,7 @@ class Shard:
 
         advance(0)
         pipeline = Pipeline(workspace)
+        pipeline.construct(clips)
         pipeline.encode(clips)
         return pipeline.run(clips, advance)
 

@@ -15,10 +15,8 @@ from typing import Any
 from statevc.compute.runtime import Arithmetic, Runtime
 from statevc.io.errors import UserError
 from statevc.io.settings import Count, Whole, settings
-from statevc_bench.run.clips import Clip, is_finished
 from statevc_bench.run.launch.shards import Shard
 from statevc_bench.run.launch.workers import Submitted, Workers
-from statevc_bench.run.pipeline import Failures
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.store.segments import jobs_folder
 
@@ -83,13 +81,10 @@ class Slurm(Workers):
     def count(self, workspace: Workspace) -> int:
         return self.workers
 
-    def run(self, clips: Sequence[Clip], workspace: Workspace, run: str) -> Failures:
+    def rejoin(self, workspace: Workspace, run: str) -> None:
         for record in jobs_folder(workspace.store.folder.parent).glob(f"{run}-*/{_ARRAY}"):
             self._rejoin(record)
         workspace.store.refresh()
-        if not (clips := [clip for clip in clips if not is_finished(workspace, clip)]):
-            return {}
-        return super().run(clips, workspace, run)
 
     def _on_gpu(self, workspace: Workspace) -> bool:
         return bool(self.gpus) and workspace.runtime.requested_device != "cpu"

@@ -47,6 +47,7 @@ class Workers(Launcher):
 
     def run(self, clips: Sequence[Clip], workspace: Workspace, run: str) -> Failures:
         store = workspace.store
+        workspace.sessions.close()  # each worker starts its own
         Pipeline(workspace).encode(clips, references_only=True)  # every shard needs those
         store.flush()
         cache_dir = store.folder.parent.absolute()
