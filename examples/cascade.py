@@ -4,6 +4,8 @@ It runs in an environment of its own; docs/your-system.md has the commands. It i
 reference, so it shows the WER of clean synthetic speech and the SIM of an unrelated voice.
 """
 
+from typing import Any
+
 import numpy as np
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
@@ -24,6 +26,6 @@ class Cascade:
         self.voice = PiperVoice.load(hf_hub_download("rhasspy/piper-voices", voice))
 
     def convert_audio(self, source: Samples, reference: Samples) -> tuple[Samples, int]:
-        text = self.recognise(source, generate_kwargs={"language": "english"})["text"]
-        sentences = [chunk.audio_float_array for chunk in self.voice.synthesize(text)]
+        heard: Any = self.recognise(source, generate_kwargs={"language": "english"})
+        sentences = [chunk.audio_float_array for chunk in self.voice.synthesize(heard["text"])]
         return np.concatenate(sentences), self.voice.config.sample_rate

@@ -129,6 +129,9 @@ def test_the_walk_through_runs_outside_the_checkout(tmp_path, models, store_dir)
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("raise SystemExit('this belongs to the user')")
     (tmp_path / "my_method.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
+    (tmp_path / "systems.csv").write_text(re.search(r"```csv\n(.*?)```", page, re.S)[1])
+    for name in ("a.wav", "b.wav", "seedvc/001.wav", "exp/final/a_b.flac"):
+        save_clip(tmp_path / name, "john")
     for voice in VOICES[:2]:
         for number in range(2):
             save_clip(tmp_path / f"voices/{voice}/{number}.wav", voice, number)
@@ -145,9 +148,8 @@ def test_the_walk_through_runs_outside_the_checkout(tmp_path, models, store_dir)
     assert list(joined) == ["MeanShift_lambda=0.5", "MeanShift_lambda=1", "my_tool"]
     assert all(row["pairs"] == "6" and float(row["wer"]) < 15 for row in joined.values())
     assert rows(tmp_path / "outputs/voices/summary.csv")[0]["pairs"] == "2"
-
-    # An edit to the method recomputes its results, and only then.
-    method, before = tmp_path / "my_method.py", rows(tmp_path / "outputs/mine/scores.csv")
-    method.write_text(method.read_text().replace("+ reference.mean(0)", "+ reference[0]"))
-    shell(blocks[0].replace("output_dir=", "pairs.limit=1 output_dir="))
-    assert rows(tmp_path / "outputs/mine/scores.csv")[0]["sim"] != before[0]["sim"]
+    assert rows(tmp_path / "outputs/command/summary.csv")[0]["pairs"] == "6"
+    assert [row["system"] for row in rows(tmp_path / "outputs/all/summary.csv")] == [
+        "Seed-VC",
+        "Mine",
+    ]

@@ -6,6 +6,7 @@ It converts one pair at a time from audio to audio, with nothing stored, as its 
 import dataclasses
 import logging
 import pickle
+import shutil
 import sys
 import tempfile
 import time
@@ -21,7 +22,7 @@ from statevc.compute.memory import keep_freed_memory
 from statevc.compute.runtime import Runtime
 from statevc.compute.stopwatch import Stopwatch
 from statevc.io.errors import UserError, describe
-from statevc_bench.corpora.recordings import seconds_of
+from statevc_bench.corpora.recordings import Recording, seconds_of
 from statevc_bench.run.clips import Clip
 from statevc_bench.run.encoding import Encodings
 from statevc_bench.run.rendering import Renderer
@@ -106,11 +107,14 @@ def _seconds(clips: list[Clip], runtime: Runtime, backbone: Backbone) -> float:
 
 def _command(command: Command, clips: list[Clip], scratch: Path) -> float:
     folder = Path(tempfile.mkdtemp(dir=scratch))
+
+    def own_copy(recording: Recording, name: str) -> Path:
+        """So that a program that remembers files does as much work as the other systems."""
+        file = recording.as_file(folder / f"cut-{name}.wav")
+        return Path(shutil.copyfile(file, folder / f"{name}{file.suffix}"))
+
     rows = {
-        str(i): (
-            clip.source.as_file(folder / f"s{i}.wav"),
-            clip.reference.as_file(folder / f"r{i}.wav"),
-        )
+        str(i): (own_copy(clip.source, f"source{i}"), own_copy(clip.reference, f"reference{i}"))
         for i, clip in enumerate(clips)
     }
     start = time.perf_counter()
