@@ -98,7 +98,7 @@ class GreedyWhisper:
         clip_bytes = 4 * dims.n_text_layer * 2 * dims.n_audio_ctx * dims.n_text_state
         self.batch = max((GPU_CACHE_BYTES if on_gpu else CPU_CACHE_BYTES) // clip_bytes, 1)
         self.encoder_batch = GPU_ENCODER_BATCH if on_gpu else 0
-        self.heard = self.said = torch.empty(0)
+        self.cross_attention_cache = self.self_attention_cache = torch.empty(0)
 
     def _allocate(self, rows: int) -> None:
         """Make the keys and values, [clip, layer, key or value, head, position, 64]."""
@@ -106,7 +106,7 @@ class GreedyWhisper:
         shape = (rows, dims.n_text_layer, 2, dims.n_text_head)
         positions = len(self.rules.initial_tokens) + self.rules.sample_len
         # Together, so that running out of memory leaves the two of one size.
-        self.heard, self.said = (
+        self.cross_attention_cache, self.self_attention_cache = (
             torch.empty(*shape, length, HEAD_WIDTH, device=self.device)
             for length in (dims.n_audio_ctx, positions)
         )
@@ -114,7 +114,7 @@ class GreedyWhisper:
     @torch.inference_mode()
     def transcribe(self, waves: Sequence[Wave]) -> list[str]:
         """Return the text of each clip of at most 30 s."""
-        while len(self.heard) < (rows := min(len(waves), self.batch)):
+        while len(self.cross_attention_cache) < (rows := min(len(waves), self.batch)):
             try:
                 self._allocate(rows)
             except torch.OutOfMemoryError:
@@ -124,12 +124,12 @@ class GreedyWhisper:
         texts = []
         for start in range(0, len(waves), self.batch):
             batch = waves[start : start + self.batch]
-            run_batches(self._listen, list(enumerate(batch)), lambda _: 1, self.encoder_batch)
+            run_batches(self._encode, list(enumerate(batch)), lambda _: 1, self.encoder_batch)
             texts += [self.rules.tokenizer.decode(t).strip() for t in self._decode(len(batch))]
         return texts
 
-    def _listen(self, clips: list[tuple[int, Wave]]) -> range:
-        """Encode the clips of consecutive rows into `heard`, and return those rows."""
+    def _encode(self, clips: list[tuple[int, Wave]]) -> range:
+        """Encode the clips of consecutive rows into the cache, and return those rows."""
         encoder, bands = self.model.encoder, self.model.dims.n_mels
         mels = [
             whisper.log_mel_spectrogram(whisper.pad_or_trim(wave), bands, device=self.device)
@@ -144,21 +144,21 @@ class GreedyWhisper:
             x += block.mlp(block.mlp_ln(x))
         x = encoder.ln_post(x)
         rows = range(clips[0][0], clips[-1][0] + 1)
-        heard = self.heard[rows.start : rows.stop]
+        cache = self.cross_attention_cache[rows.start : rows.stop]
         for layer, block in enumerate(self.model.decoder.blocks):
-            heard[:, layer, 0] = _heads(block.cross_attn.key(x))
-            heard[:, layer, 1] = _heads(block.cross_attn.value(x))
+            cache[:, layer, 0] = _heads(block.cross_attn.key(x))
+            cache[:, layer, 1] = _heads(block.cross_attn.value(x))
         return rows
 
     def _decode(self, count: int) -> list[list[int]]:
-        """Return the tokens of the first `count` clips in `heard`."""
+        """Return the tokens of the first `count` clips in the cross-attention cache."""
         tokens: list[list[int]] = [[] for _ in range(count)]
         clips = list(range(count))  # which clip each row of the batch holds
         inputs, position = [list(self.rules.initial_tokens)] * count, 0
         for step in range(self.rules.sample_len):
             logits = self._step(torch.tensor(inputs, device=self.device), position)
             position += len(inputs[0])
-            chosen = logits.add_(self.bans[min(step, 1)]).argmax(-1).tolist()
+            chosen = self._choose(logits, step, clips)
             for row in reversed(range(len(clips))):
                 if chosen[row] != self.rules.tokenizer.eot:
                     tokens[clips[row]].append(chosen[row])
@@ -166,12 +166,18 @@ class GreedyWhisper:
                 last, moved = len(clips) - 1, clips.pop()
                 if row != last:  # the last row takes the place of the one that ended
                     clips[row] = moved
-                    self.heard[row] = self.heard[last]
-                    self.said[row, ..., :position, :] = self.said[last, ..., :position, :]
+                    self.cross_attention_cache[row] = self.cross_attention_cache[last]
+                    self.self_attention_cache[row, ..., :position, :] = self.self_attention_cache[
+                        last, ..., :position, :
+                    ]
             if not clips:
                 break
             inputs = [tokens[clip][-1:] for clip in clips]
         return tokens
+
+    def _choose(self, logits: Tensor, step: int, clips: list[int]) -> list[int]:
+        """Each row's next token. `clips` says which of the batch's clips the rows hold."""
+        return logits.add_(self.bans[min(step, 1)]).argmax(-1).tolist()
 
     def _step(self, tokens: Tensor, position: int) -> Tensor:
         """Return the logits [B, vocabulary] that follow `tokens` [B, n], placed at `position`."""
@@ -180,12 +186,12 @@ class GreedyWhisper:
         x = decoder.token_embedding(tokens) + decoder.positional_embedding[position:end]
         for layer, block in enumerate(decoder.blocks):
             y = block.attn_ln(x)
-            keys, values = self.said[:rows, layer, :, :, :end].unbind(1)
+            keys, values = self.self_attention_cache[:rows, layer, :, :, :end].unbind(1)
             keys[:, :, position:] = _heads(block.attn.key(y))
             values[:, :, position:] = _heads(block.attn.value(y))
             x += block.attn.out(_attend(block.attn.query(y), keys, values, causal=position == 0))
             queries = block.cross_attn.query(block.cross_attn_ln(x))
-            keys, values = self.heard[:rows, layer].unbind(1)
+            keys, values = self.cross_attention_cache[:rows, layer].unbind(1)
             x += block.cross_attn.out(_attend(queries, keys, values))
             x += block.mlp(block.mlp_ln(x))
         logits: Tensor = self.logits(decoder.ln(x[:, -1]))
