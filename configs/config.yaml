@@ -22,13 +22,15 @@ pairs:
 audio:
   keep: 40  # pairs whose audio is saved, or all
 
+skip: []  # methods or systems to leave out of the experiment
 compare_to: null  # the system that differences are taken against; null for StateVC
 device: auto  # auto, cpu or cuda
 precision: auto  # auto or fp32
 dry_run: false
+download_only: false
 debug: false  # run your own class in this process, and stop at its first error
 speed: false  # also time each system alone, for the columns RTF and Memory
 
-models_dir: null  # null for ~/.cache/statevc/models
+models_dir: null  # null for cache_dir/models
 cache_dir: null  # null for ~/.cache/statevc
 output_dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}

@@ -17,23 +17,26 @@ demo=$(site "$work/env/bin/python")/statevc_bench/corpora/demo/test
 mkdir -p "$work/user"/{configs,eval,baselines}
 cd "$work/user"
 touch {configs,eval,baselines}/mine.py
+MODELS=$("$python" -c 'from statevc.weights.locate import home; print(home() / "models")')
+export MODELS
 PATH=$work/env/bin:$PATH
 
 statevc convert --stack embedded --output converted.wav \
   --source "$demo/john/test/john-test-0000.ogg" --reference "$demo/cori/test/cori-test-0000.ogg" >/dev/null
 statevc-bench stack=embedded data=demo method=knnvc pairs.limit=3 launcher=local launcher.workers=2 \
-  cache_dir=cache output_dir=run
+  cache_dir=cache output_dir=run "models_dir=$MODELS"
 statevc-listen create run test --pairs 2
 theirs="import configs.mine, eval.mine, baselines.mine"
 "$python" -c "$theirs" # beside the editable install
 python -c "$theirs"'
-import importlib.metadata, statevc_bench
+import importlib.metadata, os, statevc_bench
 installed = {file.parts[0] for file in importlib.metadata.files("statevc-bench")}
 packages = {name for name in installed if name.isidentifier()}
 assert packages == {"statevc", "statevc_baselines", "statevc_bench"}, packages
 assert "/env/" in statevc_bench.__file__
 
 overrides = ["stack=embedded", "data=demo", "pairs.limit=3", "cache_dir=other", "output_dir=api"]
+overrides += ["models_dir=" + os.environ["MODELS"]]
 ours, commands = statevc_bench.evaluate({"knnvc": "knnvc"}, overrides), statevc_bench.load("run")
 assert ours.scores["hypothesis"].equals(commands.scores["hypothesis"])
 assert (ours.scores["sim"] - commands.scores["sim"]).abs().max() < 1e-6

@@ -37,6 +37,7 @@ _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 class State:
     limit: float = float("inf")  # bytes
     live: int = 0
+    installed: bool = False
     shapes_only: bool = False  # skip the arithmetic; whatever comes back to the CPU is ones
     counts: Counter[str] = field(default_factory=Counter)  # launches, syncs and bytes
 
@@ -194,13 +195,14 @@ def _in_this_thread() -> Iterator[None]:
 
 
 def install() -> None:
+    STATE.installed = True
     torch._C._ensureCUDADeviceGuardSet()  # one that needs no driver
     answers = {
         **dict.fromkeys(("_lazy_init", "synchronize", "empty_cache", "set_rng_state")),
         **dict.fromkeys(("manual_seed", "manual_seed_all", "get_rng_state")),
         **{"is_available": True, "device_count": 1, "current_device": 0},
         **{"get_device_capability": (9, 0), "get_device_name": "a simulated GPU"},
-        **{"is_current_stream_capturing": False, "mem_get_info": (80 << 30, 80 << 30)},
+        **{"is_current_stream_capturing": False},
     }
     for name, answer in answers.items():
         setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from statevc.compute.cuda import has_usable_gpu
 from statevc.compute.memory import keep_freed_memory
 from statevc.compute.stopwatch import stage
 from statevc.converter import Converter, Encoding
@@ -60,11 +61,9 @@ class Batch:
 
     @stage("load")
     def __init__(self, args: argparse.Namespace, tasks: Sequence[Task], method: StateVC) -> None:
-        import torch
-
         keep_freed_memory()
         device = args.device
-        if device.startswith("cuda") and not torch.cuda.is_available():
+        if device.startswith("cuda") and not has_usable_gpu("cuda"):
             log.warning("warning: torch finds no GPU, so this runs on the CPU")
             device = "cpu"
         self._method, self._recipe = method, Recipe(args, method)

@@ -96,7 +96,7 @@ class Converter:
     def pair(self, source: Audio | Encoding, reference: Audio | Encoding) -> EncodedPair:
         """The first half of `convert`. The result's `frames` suit `StateVC.diagnostics`."""
         sides = self._encodings({"the source": source, "the reference": reference})
-        arrays = [side.arrays | {"features": side.features.numpy(force=True)} for side in sides]
+        arrays = [side.arrays | {"features": side.features} for side in sides]
         return EncodedPair(arrays[0], arrays[1], self.device)
 
     def convert_pair(self, pair: EncodedPair) -> tuple[Wave, int]:

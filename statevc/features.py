@@ -13,6 +13,8 @@ from statevc.io.errors import UserError
 from statevc.io.settings import Fraction, settings
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from numpy.typing import NDArray
     from torch import Tensor
 
@@ -79,6 +81,9 @@ class FeatureMethod(ABC):
     @abstractmethod
     def convert(self, pair: FramePair) -> Tensor:
         """Return the conversion [Ts, D] at full strength."""
+
+    def start(self, pair: FramePair, pool: Executor) -> None:  # noqa: B027
+        """Hand to other processes the CPU work that `convert` will need on this pair, if any."""
 
     @property
     def effective_strength(self) -> float:

@@ -13,6 +13,8 @@ from statevc.states import GmmSettings, Mixtures, States, smooth
 from statevc.transforms import Moments, block_move, diagonal_move, mean_move
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from torch import Tensor
 
 Transform = Literal["none", "mean", "diagonal", "block"]
@@ -87,6 +89,9 @@ class StateVC(FeatureMethod):
         if self.transform == "block":
             return block_move(source, reference, pair.variance_order, self.block_size, self.eps)
         return mean_move(source, reference)
+
+    def start(self, pair: FramePair, pool: Executor) -> None:
+        self.mixtures(pair, "source", "reference").start(self.k_max, self.n_min, pool)
 
     def mixtures(self, pair: FramePair, *sides: Side) -> Mixtures:
         """The candidates on the routing columns of `sides`, shared by all settings on this pair."""

@@ -14,6 +14,8 @@ from statevc.compute.stopwatch import stage
 from statevc.io.settings import Count, NonNegative, Whole, settings
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
     from threadpoolctl import ThreadpoolController
 
 Matrix = NDArray[np.float64]
@@ -55,17 +57,27 @@ class Mixtures:
         self._rows = np.ascontiguousarray(rows)
         self._gmm = gmm
         self._fits: dict[int, Mixture | None] = {}
+        self._started: dict[int, Future[dict[int, Mixture | None]]] = {}
+
+    def start(self, k_max: int, n_min: int, pool: Executor) -> None:
+        """Have another process make the fits that `select` will ask for."""
+        if new := [k for k in self._reachable(k_max, n_min) if k not in self._started]:
+            self._started |= dict.fromkeys(new, pool.submit(_fit_each, self._rows, new, self._gmm))
+
+    def _reachable(self, k_max: int, n_min: int) -> range:
+        return range(1, min(k_max, len(self._rows) // n_min) + 1)
 
     def fit(self, k: int) -> Mixture | None:
         """Return the K-component fit, or None if it is numerically impossible."""
+        if k in self._started and not self._started[k].exception():
+            return self._started[k].result()[k]
         if k not in self._fits:
             self._fits[k] = _fit(self._rows, k, self._gmm)
         return self._fits[k]
 
     def valid(self, k_max: int, n_min: int) -> list[Mixture]:
         """Return the candidates up to K_max whose every state holds at least n_min rows."""
-        reachable = min(k_max, len(self._rows) // n_min)
-        fits = (self.fit(k) for k in range(1, reachable + 1))
+        fits = map(self.fit, self._reachable(k_max, n_min))
         return [fit for fit in fits if fit and min(fit.support) >= n_min]
 
     def select(self, k_max: int, n_min: int) -> Mixture:
@@ -90,6 +102,10 @@ def smooth(posteriors: Matrix, window: int) -> Matrix:
     mean: Matrix = np.lib.stride_tricks.sliding_window_view(padded, window, axis=0).mean(-1)
     total: Matrix = np.maximum(mean.sum(1, keepdims=True), TINY)
     return mean / total
+
+
+def _fit_each(rows: Matrix, counts: list[int], gmm: GmmSettings) -> dict[int, Mixture | None]:
+    return {k: _fit(rows, k, gmm) for k in counts}
 
 
 def _fit(rows: Matrix, k: int, gmm: GmmSettings) -> Mixture | None:

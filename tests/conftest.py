@@ -2,7 +2,6 @@ import http.server
 import itertools
 import os
 import shutil
-import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -11,8 +10,11 @@ from unittest import mock
 import hypothesis
 import numpy as np
 import pytest
+import torch
 from helpers import ROOT, VOICES, call, save_clip
 
+from scripts import simulated_gpu
+from scripts.gpu_kit.prepare import write_standins
 from statevc.weights.locate import fetch_weights, home
 from statevc_bench.cli import main
 from statevc_bench.judges.wav2vec2 import WAV2VEC2
@@ -25,6 +27,20 @@ hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=40, database=None
 )
 hypothesis.settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--simulate-gpu", action="store_true", help="if there is no real one")
+
+
+def pytest_configure(config):
+    if config.getoption("--simulate-gpu") and not torch.cuda.is_available():
+        simulated_gpu.install()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("no GPU; `make test` simulates one")
 
 
 @pytest.fixture(scope="session")
@@ -45,17 +61,29 @@ def vectors(request):
 
 @pytest.fixture(scope="session")
 def models():
+    return downloaded(*Whisper().weights)
+
+
+@pytest.fixture(scope="session")
+def more_models(models):
+    return downloaded(WAV2VEC2)
+
+
+def downloaded(*weights):
     """The user's own models folder, so that the recognisers download only once."""
     with mock.patch.dict(os.environ, USERS_ENVIRONMENT, clear=True):  # without `mirror`
-        fetch_weights([*Whisper().weights, WAV2VEC2], home() / "models")
+        fetch_weights(weights, home() / "models")
     return home() / "models"
 
 
 @pytest.fixture(scope="session")
 def standins(shared, models, tmp_path_factory):
     """Random weights in the released formats, and the real Whisper."""
+    if ready := os.environ.get("STATEVC_STANDINS"):  # by the GPU kit
+        yield Path(ready)
+        return
     folder = tmp_path_factory.mktemp("standins")
-    subprocess.run([sys.executable, shared / "checkpoints/make_standins.py", folder], check=True)
+    write_standins(shared, folder)
     (folder / "whisper-base").symlink_to(models / "whisper-base")
     yield folder
     shutil.rmtree(folder)
@@ -70,6 +98,19 @@ def _without_speechbrains_redirects():
 
 
 class Mirror(http.server.BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        """As much of the Hub's answer as its client needs."""
+        self.server.tokens.append(self.headers.get("Authorization"))
+        body = self.server.files.get(self.path[1:])
+        self.send_response(404 if body is None else 200)
+        for header in (
+            ("ETag", "1"),
+            ("X-Repo-Commit", "0" * 40),
+            ("Content-Length", len(body or "")),
+        ):
+            self.send_header(*header)
+        self.end_headers()
+
     def do_GET(self):
         server = self.server
         server.requests.append((self.path, self.headers.get("Range")))
@@ -97,7 +138,7 @@ def mirror(monkeypatch):
     """Every download inside a test goes to this server on loopback, which starts empty."""
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror)
     server.files, server.requests, server.ranges, server.cut_at = {}, [], True, None
-    server.refusals, server.at_most = [], None
+    server.refusals, server.at_most, server.tokens = [], None, []
     threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
     monkeypatch.setenv("STATEVC_MIRROR", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -150,6 +191,20 @@ def voices(tmp_path):
     for voice, number in itertools.product(VOICES[:2], range(2)):
         save_clip(tmp_path / f"corpus/{voice}/{voice}{number}.wav", voice, number, seconds=0.6)
     return "data=speakers", f"data.path={tmp_path / 'corpus'}"
+
+
+@pytest.fixture
+def small_librispeech(tmp_path):
+    """Overrides for 2 pairs of short clips, and a split to fit on."""
+    for split, numbers in (("test-clean", (0, 1)), ("dev-clean", (2,))):
+        for voice in VOICES[:2]:
+            chapter = tmp_path / "corpus" / split / voice / "1"
+            for number in numbers:
+                save_clip(chapter / f"{voice}-{number}.flac", voice, number, seconds=2)
+            (chapter / "1.trans.txt").write_text(
+                "".join(f"{voice}-{n} SOME WORDS\n" for n in numbers)
+            )
+    return "data=librispeech", f"data.root={tmp_path / 'corpus'}"
 
 
 @pytest.fixture

@@ -13,10 +13,7 @@ import torch
 from statevc_bench.corpora.librispeech import DEMO
 
 ROOT = Path(__file__).resolve().parent.parent
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
-]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 VOICES = ("cori", "john", "ljspeech")
 
 

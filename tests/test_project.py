@@ -28,7 +28,7 @@ PACKAGES = {
     "statevc_bench": ROOT / "eval/statevc_bench",
 }
 STAGES = ("corpora", "systems", "judges", "scores", "results", "report")
-ORDER = ("store", *STAGES, "run", "config", "listening", "api", "cli", "__init__")
+ORDER = ("store", *STAGES, "run", "config", "listening", "check", "api", "cli", "__init__")
 
 
 def imports(file):

@@ -1,5 +1,6 @@
 """Table 2's variants of StateVC with a mixture per utterance. No code was released: a reading."""
 
+from concurrent.futures import Executor
 from typing import Literal
 
 from statevc.features import FramePair
@@ -14,6 +15,10 @@ class SeparateGmms(StateVC):
 
     transform: Transform = "block"
     matching: Literal["index", "hungarian"] = "hungarian"
+
+    def start(self, pair: FramePair, pool: Executor) -> None:
+        for side in ("source", "reference"):
+            self.mixtures(pair, side).start(self.k_max, self.n_min, pool)
 
     def fit_states(self, pair: FramePair) -> States:
         from scipy.optimize import linear_sum_assignment

@@ -58,8 +58,10 @@ def evaluate(
     with own_errors_unwrapped(), as_guest(), Stopwatch() as watch:
         configs = Configs(Path(config_dir) if config_dir else None)
         setup = load_setup(expand(overrides, multirun=False)[0], configs, systems)
-        if setup.dry_run or not setup.systems or len(setup.seeds) > 1:
-            raise UserError("dry_run, experiment=pairs and several seeds need the command")
+        if setup.dry_run or setup.download_only or not setup.systems or len(setup.seeds) > 1:
+            raise UserError(
+                "dry_run, download_only, experiment=pairs and several seeds need the command"
+            )
         if not isinstance(setup.launcher, Inline) and any(
             code.in_process for code in setup.own_code
         ):

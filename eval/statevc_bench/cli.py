@@ -75,6 +75,10 @@ def _run(setup: Setup, folder: Path, watch: Stopwatch) -> bool:
         from statevc_bench.run.runner import Runner
 
     with Runner(setup) as runner:
+        if setup.download_only and not setup.dry_run:
+            runner.fetch()
+            print(f"All is there: weights in {setup.runtime.models_dir}, and the corpus.")
+            return True
         if setup.dry_run or not setup.systems:
             print(describe_run(runner, folder) if setup.dry_run else export_pairs(runner, folder))
             return True

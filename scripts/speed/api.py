@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import statevc_bench
+from statevc.weights.locate import home
 
 BATCH, REPEATS = 16, 3
 
@@ -17,6 +18,7 @@ def main(data_root: str) -> None:
         with tempfile.TemporaryDirectory() as work:
             overrides = ["stack=embedded", f"data.root={data_root}", f"pairs.seed={seed}"]
             overrides += [f"pairs.limit={BATCH}", f"cache_dir={work}", f"output_dir={work}/run"]
+            overrides += [f"models_dir={home() / 'models'}"]
             run = statevc_bench.evaluate(overrides=overrides)
             theirs.append(sum(run.record["seconds"][stage] for stage in ("asr", "speaker")))
             pairs = list(run.pairs.itertuples())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from scripts.speed.sample import Sample
+from scripts.speed.seeded import ForcedWhisper
 from statevc import cli
 from statevc.compute.runtime import Runtime
 from statevc.compute.stopwatch import Stopwatch, stage
@@ -17,6 +18,7 @@ from statevc.io.settings import settings
 from statevc_bench.config.compose import Configs, expand
 from statevc_bench.config.setup import load_setup
 from statevc_bench.judges.whisper import Whisper
+from statevc_bench.judges.whisper_decoding import load_model
 from statevc_bench.run.runner import Runner
 
 
@@ -25,22 +27,31 @@ class WhisperOnSpeech(Whisper):
     """For each clip that it is given, it transcribes one of the sample's speech instead."""
 
     speech: tuple[str, ...] = ()
+    seeded: bool = False
 
     def load(self, runtime: Runtime) -> Callable[[Sequence[Wave]], list[str]]:
-        transcribe, files = Whisper.load(self, runtime), itertools.cycle(self.speech)
-        return lambda waves: transcribe([audio.read(Path(next(files))) for _ in waves])
+        if self.seeded:
+            model = load_model(self.weights[0].path(runtime.models_dir), runtime.device)
+            transcribe: Any = ForcedWhisper(model, self.language, self.task).transcribe
+        else:
+            transcribe = Whisper.load(self, runtime)
+        read = {name: audio.read(Path(name)) for name in set(self.speech)}
+        speech = itertools.cycle([read[name] for name in self.speech])
+        return lambda waves: transcribe([next(speech) for _ in waves])
 
 
 def pipeline(sample: Sample, stack: str, precision: str, indices: range) -> dict[str, Any]:
     name = f"{stack}-{precision}"
     overrides = [f"stack={stack}", f"precision={precision}", f"device={sample.device}"]
     overrides += ["data=manifest", f"data.path={sample.manifest(name, indices)}"]
-    overrides += [f"models_dir={sample.models_dir}"]
+    overrides += [f"models_dir={sample.models_dir}", "judge.language=en"]
     with Stopwatch() as watch, tempfile.TemporaryDirectory() as empty:
         overrides += [f"cache_dir={empty}"]
         config = load_setup(expand(overrides, multirun=False)[0], Configs())
         if stack == "paper":
-            judge = WhisperOnSpeech(speech=tuple(str(sample.speech[i]) for i in indices))
+            judge = WhisperOnSpeech(
+                speech=tuple(str(sample.speech[i]) for i in indices), seeded=sample.seeded
+            )
             config.measures[1] = dataclasses.replace(config.measures[1], judge=judge)
         with Runner(config) as runner:
             results, _ = runner.run(0, sample.work / name, watch)

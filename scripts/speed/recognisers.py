@@ -1,5 +1,6 @@
 """The ASR stage alone: ours and faster-whisper, each against the oracle, `whisper.decode`."""
 
+import ctypes
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -51,6 +52,13 @@ def _faster_whisper(sample: Sample, model: Any, compute_type: str) -> Recogniser
     return transcribe
 
 
+def _has_cublas_12() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcublas.so.12"))
+    except OSError:
+        return False
+
+
 def recognisers(sample: Sample, count: int) -> list[tuple[str, float, str]]:
     """For each: seconds a clip, and on how many clips it gives the oracle's text."""
     runtime, waves = Runtime(sample.models_dir, sample.device), sample.heard(sample.spread(count))
@@ -66,6 +74,9 @@ def recognisers(sample: Sample, count: int) -> list[tuple[str, float, str]]:
         "faster-whisper, float32": lambda: _faster_whisper(sample, model, "float32"),
         f"faster-whisper, {reduced}": lambda: _faster_whisper(sample, model, reduced),
     }
+    if runtime.device.type == "cuda" and not _has_cublas_12():
+        print("faster-whisper is left out: on a GPU it needs CUDA 12's cuBLAS on LD_LIBRARY_PATH")
+        arms = {name: arm for name, arm in arms.items() if not name.startswith("faster")}
     rows, oracle = [], list[str]()
     for name, load in arms.items():
         transcribe = load()

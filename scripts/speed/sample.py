@@ -9,6 +9,7 @@ from statevc.io.audio import Wave
 from statevc.weights.locate import home
 from statevc_bench import cli
 from statevc_bench.corpora.librispeech import LibriSpeech
+from statevc_bench.corpora.lists import Manifest
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.splits import fetch_splits
 from statevc_bench.results.run import clip_path
@@ -21,6 +22,7 @@ class Sample:
     work: Path
     models_dir: Path
     device: str
+    seeded: bool = False  # whether Whisper's weights are, so that transcripts need forced lengths
 
     def heard(self, indices: range) -> list[Wave]:
         return [audio.read(self.speech[i]) for i in indices]
@@ -41,9 +43,16 @@ class Sample:
         return path
 
 
-def make_sample(
-    root: Path | None, sources: int, work: Path, models_dir: Path, device: str
+def seeded_sample(
+    manifest: Path, sources: int, work: Path, models_dir: Path, device: str
 ) -> Sample:
+    pairs = Manifest(manifest).pairs(0, work)
+    chosen = list(dict.fromkeys(pair.source for pair in pairs))[:sources]
+    pairs = [pair for pair in pairs if pair.source in chosen]
+    return Sample(pairs, [pair.source.path for pair in pairs], work, models_dir, device, True)
+
+
+def chosen_pairs(root: Path | None, sources: int) -> list[Pair]:
     corpus = LibriSpeech(root=root)
     fetch_splits(corpus.splits(home()))
     every_pair = corpus.pairs(0, home())
@@ -52,7 +61,13 @@ def make_sample(
         {pair.source for pair in every_pair}, key=lambda u: (audio.seconds(u.path), u.id)
     )
     chosen = [by_length[len(by_length) * (2 * i + 1) // (2 * sources)] for i in range(sources)]
-    pairs = [pair for source in chosen for pair in every_pair if pair.source == source]
+    return [pair for source in chosen for pair in every_pair if pair.source == source]
+
+
+def make_sample(
+    root: Path | None, sources: int, work: Path, models_dir: Path, device: str
+) -> Sample:
+    pairs = chosen_pairs(root, sources)
     methods = ("statevc", "knnvc")  # kNN-VC's garbled speech takes Whisper longer
     speech = [
         work / methods[i % 2] / clip_path(methods[i % 2], pair.name) for i, pair in enumerate(pairs)
@@ -63,7 +78,12 @@ def make_sample(
         cli.main(
             [
                 *("stack=embedded", "data=manifest", f"data.path={manifest}", f"method={method}"),
-                *("audio.keep=all", f"device={device}", f"output_dir={work / method}"),
+                *(
+                    "judge.language=en",
+                    "audio.keep=all",
+                    f"device={device}",
+                    f"output_dir={work / method}",
+                ),
             ]
         )
     return sample

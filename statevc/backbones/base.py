@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from numpy.typing import NDArray
-
 from statevc.features import FeatureMethod, FramePair
 
 if TYPE_CHECKING:
@@ -16,8 +14,8 @@ if TYPE_CHECKING:
     from statevc.compute.runtime import Model
     from statevc.io.audio import Wave
 
-# An encoded utterance: "features" [T, D], which methods see, and whatever else the vocoder needs.
-Encoded = dict[str, NDArray[Any]]
+# An utterance's arrays: "features" [T, D], which methods see, and what else the vocoder needs.
+Encoded = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,9 @@ class EncodedPair:
         import torch
 
         self.sides = source, reference
-        self.frames = FramePair(*(torch.tensor(e["features"], device=device) for e in self.sides))
+        self.frames = FramePair(
+            *(torch.as_tensor(e["features"], device=device) for e in self.sides)
+        )
 
     def convert(self, method: FeatureMethod) -> Conversion:
         return Conversion(method.apply(self.frames), *self.sides, method.effective_strength)

@@ -1,8 +1,9 @@
 """The HiFi-GAN generator (Kong, Kim and Bae, 2020) in the size that kNN-VC and FreeVC released.
 
 Signals are [B, C, 1, T] in channels-last layout, in which oneDNN and cuDNN convolve fastest.
-In reduced precision only the convolutions of the residual stacks, 95% of the work, take 16 bits;
-the sums along the signal's path stay in fp32.
+In bfloat16 only the convolutions of the residual stacks, 95% of the work, take 16 bits, and the
+sums along the signal's path stay in fp32. float16 has 3 more bits, and so takes the sums too, which
+spares a GPU much of its memory traffic.
 """
 
 import logging
@@ -76,8 +77,13 @@ class _Conv:
 
 
 def _masked(x: Tensor, mask: Tensor | None) -> Tensor:
-    """Zero a batch's padding, so that each clip meets the zeros that it would meet alone."""
-    return x if mask is None else x * mask
+    """Zero a batch's padding in place, so that each clip meets the zeros that it would meet alone.
+
+    `mask` covers only the end of the signal, from where the shortest clip stops.
+    """
+    if mask is not None:
+        x[..., -mask.shape[-1] :].masked_fill_(mask, 0)
+    return x
 
 
 @dataclass(frozen=True)
@@ -176,28 +182,45 @@ class HifiGan:
     def _forward(self, batch: list[_Piece], dtype: torch.dtype) -> Tensor:
         speakers = [piece.speaker for piece in batch if piece.speaker is not None]
         x, mask = padded([piece.frames for piece in batch], self.device)
-        mask = None if mask is None else mask[:, None, None]
+        shortest = min(len(piece.frames) for piece in batch)
+        mask = None if mask is None else ~mask[:, None, None, shortest:]
         if not speakers:
             x = linear(x, *self.projection)
         x = self.first(x.unsqueeze(1).permute(0, 3, 1, 2), mask)
         if speakers:
             x += linear(torch.stack(speakers), *self.projection)[:, :, None, None]
+        if dtype == torch.float16:
+            x = x.half()
         for level, rate in enumerate(UPSAMPLING):
             x = self.upsamplers[level].upsample(leaky_relu(x, SLOPE, inplace=True), mask, rate)
             mask = None if mask is None else mask.repeat_interleave(rate, dim=-1)
             x = self._residuals(x, mask, level, dtype)
-        return self.last(leaky_relu(x, 0.01, inplace=True), mask).tanh_().flatten(1).cpu()
+        return self.last(leaky_relu(x, 0.01, inplace=True).float(), mask).tanh_().flatten(1).cpu()
 
     def _residuals(self, x: Tensor, mask: Tensor | None, level: int, dtype: torch.dtype) -> Tensor:
         """The mean of the residual stacks after one upsampling."""
-        total = torch.zeros_like(x)
-        tile = x.shape[-1] if self.device.type == "cuda" else CPU_TILE // x.shape[1]
-        for read, keep in pieces(x.shape[-1], tile, STACK_CONTEXT):
-            part = None if mask is None else mask[..., read]
-            for stack in self.stacks[level * BRANCHES : (level + 1) * BRANCHES]:
-                y = x[..., read].clone()
-                for (dilated, plain), dilation in zip(stack, DILATIONS, strict=True):
-                    hidden = dilated(leaky_relu(y.to(dtype), SLOPE), part, dilation)
-                    y += plain(leaky_relu(hidden, SLOPE, inplace=True), part)
-                total[..., read][..., keep].add_(y[..., keep], alpha=1 / BRANCHES)
+        stacks = self.stacks[level * BRANCHES : (level + 1) * BRANCHES]
+        if self.device.type == "cuda" or mask is not None:
+            return _mean_of(stacks, x, mask, dtype)
+        tiles = pieces(x.shape[-1], CPU_TILE // x.shape[1], STACK_CONTEXT)
+        total = torch.empty_like(x)
+        for read, keep in tiles:
+            total[..., read][..., keep] = _mean_of(stacks, x[..., read], None, dtype)[..., keep]
         return total
+
+
+def _mean_of(
+    stacks: list[list[tuple[_Conv, _Conv]]], x: Tensor, mask: Tensor | None, dtype: torch.dtype
+) -> Tensor:
+    start, outputs = leaky_relu(x.to(dtype), SLOPE), []  # which all stacks share
+    for stack in stacks:
+        y = x
+        for (dilated, plain), dilation in zip(stack, DILATIONS, strict=True):
+            hidden = dilated(start if y is x else leaky_relu(y.to(dtype), SLOPE), mask, dilation)
+            change = plain(leaky_relu(hidden, SLOPE, inplace=True), mask)
+            y = y + change if y is x else y.add_(change)
+        outputs.append(y)
+    mean = outputs[0]
+    for count, y in enumerate(outputs[1:], 2):
+        mean.lerp_(y, 1 / count)
+    return mean

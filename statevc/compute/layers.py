@@ -7,6 +7,7 @@ MKL, reaches under half its speed on AMD processors.
 import torch
 from torch import Tensor, nn
 
+_PRIVATE_OPERATORS = ("_reorder_linear_weight", "_linear_pointwise")  # which a release may drop
 QUERIES_AT_ONCE = 500  # their scores stay in cache
 
 
@@ -14,6 +15,7 @@ def _has_onednn(tensor: Tensor) -> bool:
     return (
         tensor.device.type == "cpu"
         and torch.backends.mkldnn.is_available()
+        and all(hasattr(torch.ops.mkldnn, name) for name in _PRIVATE_OPERATORS)
         and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     )
 

@@ -7,11 +7,12 @@ import platform
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
+from statevc.compute.cuda import has_usable_gpu
 from statevc.io.errors import UserError
 
 if TYPE_CHECKING:
@@ -52,13 +53,18 @@ class Runtime:
         import torch
 
         name = self.requested_device
+        if name == "any":  # on a login node, whose card doesn't matter
+            try:
+                return replace(self, requested_device="auto").device
+            except UserError:
+                name = "cpu"
         if name == "auto":
-            name = "cuda" if torch.cuda.is_available() else "cpu"
-        if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
+            name = "cuda" if has_usable_gpu("cuda") else "cpu"
+        elif not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
             raise UserError(f"device={name}: should be auto, cpu, cuda or cuda:N")
-        device = torch.device(name)
-        if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        elif name != "cpu" and not has_usable_gpu(name):
             raise UserError(f"device={name}: torch finds no such GPU; use auto or cpu")
+        device = torch.device(name)
         use_full_fp32()
         return device
 
@@ -71,7 +77,16 @@ class Runtime:
 
         if self.device.type == "cuda":
             return "fp16" if torch.cuda.get_device_capability(self.device)[0] >= 7 else "fp32"
-        return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+        has_units = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)  # a release may drop it
+        return "bf16" if has_units() else "fp32"
+
+    def describe_device(self) -> str:
+        import torch
+
+        machine = self.hardware()
+        return str(
+            machine.get("gpu") or f"the CPU: {machine['cpu']}, {torch.get_num_threads()} threads"
+        )
 
     def hardware(self, used: bool = True) -> dict[str, Any]:
         """Describe this machine; its device only if it was `used`, which spares importing torch."""

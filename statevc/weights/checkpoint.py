@@ -53,9 +53,9 @@ def expecting(path: Path, network: str) -> Iterator[None]:
     """Blame `path` if its tensors don't fit the network that the block builds from them."""
     try:
         yield
-    except torch.OutOfMemoryError:
-        raise
     except (KeyError, RuntimeError, TypeError, AttributeError, IndexError) as error:
+        if isinstance(error, torch.OutOfMemoryError) or re.search("CUDA|cuDNN|CUBLAS", str(error)):
+            raise  # the GPU's fault
         detail = " ".join(str(error).split())[:160]
         raise UserError(f"{path}: does not hold {network} weights ({detail})") from None
 

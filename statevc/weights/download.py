@@ -1,13 +1,15 @@
 """Resumable, checked downloads. A file appears under its final name only when it is whole."""
 
 import os
+import re
 import shlex
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from statevc.io.errors import UserError
+from statevc.io.errors import UserError, describe
 from statevc.io.files import sha256, writing_in
 
 if TYPE_CHECKING:
@@ -16,6 +18,10 @@ if TYPE_CHECKING:
 TIMEOUT = (15, 120)  # seconds to connect, and between two reads
 CHUNK = 1 << 16
 HUB = "https://huggingface.co/"
+MIRROR = "STATEVC_MIRROR"
+_ON_HUB = re.compile(
+    rf"{HUB}(?P<space>spaces/)?(?P<repo_id>[^/]+/[^/]+)/resolve/(?P<revision>[^/]+)/(?P<filename>.+)"
+)
 BUSY = (429, 500, 502, 503, 504)  # answers after which the request is repeated
 RETRIES = 3
 
@@ -34,7 +40,7 @@ class Release:
         """Where to get it: `$STATEVC_MIRROR/<name>`, or else its origin, by `$HF_ENDPOINT`."""
         from huggingface_hub.constants import ENDPOINT
 
-        if mirror := os.environ.get("STATEVC_MIRROR"):
+        if mirror := os.environ.get(MIRROR):
             return f"{mirror.rstrip('/')}/{self.name}"
         return self.origin.replace(HUB, f"{ENDPOINT}/")
 
@@ -68,25 +74,66 @@ def _fetch(release: Release, path: Path) -> None:
     if path.is_file():
         return
     from filelock import FileLock
-    from huggingface_hub import constants
 
-    if constants.HF_HUB_OFFLINE and release.url.startswith(f"{constants.ENDPOINT}/"):
-        raise UserError("HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids the download")
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + ".partial")
+    partial, kept = (path.with_name(f"{path.name}.{end}") for end in ("partial", "unverified"))
     with FileLock(path.with_name(f".{path.name}.lock")):
         if path.is_file():  # another process held the lock and finished
             return
+        if kept.is_file():
+            raise _mismatch(release, kept, path)
         with writing_in(path.parent):
-            _complete(release.url, partial)
-        if release.sha256 and (found := sha256(partial)) != release.sha256:
-            kept = partial.replace(path.with_name(path.name + ".unverified"))
-            raise _Mismatch(
-                f"its SHA-256 hash is {found[:12]}…, not the recorded {release.sha256[:12]}…\n"
-                f"    it came from {release.url}\n"
-                f"    if you trust it: {shlex.join(['mv', str(kept), str(path)])}"
-            )
+            if (on_hub := _ON_HUB.fullmatch(release.origin)) and not os.environ.get(MIRROR):
+                _from_hub(on_hub.groupdict(), partial)
+            else:
+                _complete(release.url, partial)
+        with partial.open("rb") as stream:
+            is_page = stream.read(100).lstrip().lower().startswith((b"<!doctype", b"<html"))
+        if is_page:
+            partial.unlink()
+            raise UserError("the server sent a web page, perhaps to sign in, and not the file")
+        if release.sha256 and sha256(partial) != release.sha256:
+            raise _mismatch(release, partial.replace(kept), path)
         partial.replace(path)
+
+
+def _mismatch(release: Release, kept: Path, path: Path) -> _Mismatch:
+    return _Mismatch(
+        f"its SHA-256 hash is {sha256(kept)[:12]}…, not the recorded {str(release.sha256)[:12]}…\n"
+        f"    it came from {release.url}\n"
+        f"    to download it again, delete {kept}\n"
+        f"    if you trust it: {shlex.join(['mv', str(kept), str(path)])}"
+    )
+
+
+def _from_hub(file: dict[str, Any], partial: Path) -> None:
+    """Take it from the user's Hugging Face cache, or download it with their token and proxy.
+
+    A download goes beside `partial` and not into that cache, which is on another disk as a rule.
+    """
+    import huggingface_hub
+
+    file["repo_type"] = "space" if file.pop("space") else "model"
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(**file), str):
+        shutil.copyfile(cached, partial)
+        return
+    if huggingface_hub.constants.HF_HUB_OFFLINE:
+        raise UserError("HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids the download")
+    folder = partial.with_name(f".{partial.name}")
+    try:
+        endpoint = huggingface_hub.constants.ENDPOINT
+        Path(huggingface_hub.hf_hub_download(**file, local_dir=folder, endpoint=endpoint)).replace(
+            partial
+        )
+    except Exception as error:  # its releases raise those of different HTTP libraries
+        if getattr(error, "errno", None):
+            raise
+        cause = error.__cause__ or error
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        raise UserError(
+            f"the server answered {status}" if status else describe(error)[:200]
+        ) from None
+    shutil.rmtree(folder)
 
 
 def _size(partial: Path) -> int:

@@ -9,6 +9,7 @@ from helpers import DEVICES, demo_clip, error
 from statevc.backbones import hifigan, wavlm, world
 from statevc.backbones.base import Conversion
 from statevc.backbones.paper import WavLMHifiGan
+from statevc.compute.layers import Dense
 from statevc.compute.parallel import run_batches
 from statevc.compute.runtime import Runtime
 from statevc.io import audio
@@ -71,10 +72,12 @@ def test_hifigan_matches_the_released_code(generator, standins, way, device, mon
 @pytest.mark.parametrize("device", DEVICES)
 def test_default_precision_stays_within_40_db(generator, standins, device):
     tensors, features, expected = generator
-    assert (
-        error(hifigan.HifiGan(tensors, Runtime(standins, device)).vocode(features)[1], expected[1])
-        < 0.01
-    )
+    runtime = Runtime(standins, device)
+    for wave, want in zip(
+        hifigan.HifiGan(tensors, runtime).vocode(features), expected, strict=True
+    ):
+        assert error(wave, want) < 0.01
+    assert runtime.ran_in == [runtime.arithmetic] * 2  # it didn't pass by falling back
 
 
 def test_weights_that_miss_the_bound_run_in_fp32(generator, standins):
@@ -90,12 +93,30 @@ def test_weights_that_miss_the_bound_run_in_fp32(generator, standins):
     assert np.array_equal(reduced.vocode(clip)[0], exact.vocode(clip)[0])
 
 
-def test_a_clip_that_overflows_float16_runs_in_fp32(generator, standins):
+@pytest.mark.cuda
+def test_a_clip_that_overflows_float16_runs_in_fp32_and_its_neighbours_dont(generator, standins):
     tensors, features, _ = generator
-    exact, half = (hifigan.HifiGan(tensors, Runtime(standins, "cpu", "fp32")) for _ in range(2))
-    half.dtype, half._unchecked = torch.float16, 0
-    loud = [features[0][:2] * 1e7]
-    assert np.array_equal(half.vocode(loud)[0], exact.vocode(loud)[0])
+    runtime = Runtime(standins, "cuda")
+    half, exact = (
+        hifigan.HifiGan(tensors, r) for r in (runtime, Runtime(standins, "cuda", "fp32"))
+    )
+    half._unchecked = 0
+    quiet, loud = features[0][:8], features[0][:8] * 1e7
+    first, second = half.vocode([quiet, loud])
+    assert runtime.ran_in == ["fp16", "fp32"]
+    assert np.array_equal(first, half.vocode([quiet, quiet])[0])
+    assert error(second, exact.vocode([loud])[0]) < 1e-6
+
+
+def test_a_gpus_error_is_not_blamed_on_the_checkpoint():
+    with pytest.raises(RuntimeError, match="no kernel image"), expecting(Path("a.pt"), "these"):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+
+def test_products_fall_back_if_torch_drops_a_private_operator(monkeypatch):
+    weight, x = torch.randn(3, 4), torch.randn(2, 4)
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    assert torch.allclose(Dense(weight)(x), x @ weight.T)
 
 
 def test_a_batch_that_runs_out_of_memory_is_halved():

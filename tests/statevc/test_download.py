@@ -2,7 +2,6 @@ import dataclasses
 import hashlib
 import os
 import subprocess
-from contextlib import nullcontext
 
 import pytest
 
@@ -58,15 +57,41 @@ def test_a_busy_server_and_a_connection_that_keeps_breaking_are_outlasted(mirror
     assert len(mirror.requests) == 5
 
 
-@pytest.mark.parametrize("offline", [False, True])
-def test_the_hubs_endpoint_and_offline_mode_hold(mirror, tmp_path, monkeypatch, offline):
-    """The library reads HF_ENDPOINT and HF_HUB_OFFLINE into these when it is imported."""
+def test_a_file_with_another_hash_is_not_downloaded_again(mirror, tmp_path):
+    mirror.files[RELEASE.name] = BODY[::-1]
+    for _ in range(2):
+        with pytest.raises(UserError, match=r"delete .*a\.pt\.unverified"):
+            fetch_all([(RELEASE, tmp_path)])
+    assert len(mirror.requests) == 1
+
+
+def test_a_sign_in_page_never_passes_for_a_file_without_a_hash(mirror, tmp_path):
+    mirror.files[RELEASE.name] = b"\n<!DOCTYPE html><title>Sign in</title>"
+    with pytest.raises(UserError, match="sent a web page"):
+        fetch_all([(dataclasses.replace(RELEASE, sha256=None), tmp_path)])
+    assert not list(tmp_path.glob("folder/a.pt*"))
+
+
+def test_hub_files_come_with_the_users_token_cache_and_offline_mode(mirror, tmp_path, monkeypatch):
+    """The library reads HF_ENDPOINT and the like into these constants when it is imported."""
     monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", os.environ["STATEVC_MIRROR"])
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", offline)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setenv("HF_TOKEN", "hf_made_up")
     monkeypatch.delenv("STATEVC_MIRROR")
-    release = dataclasses.replace(RELEASE, origin="https://huggingface.co/a/b/resolve/main/a.pt")
-    assert release.url.startswith("http://127.0.0.1:")
-    mirror.files["a/b/resolve/main/a.pt"] = BODY
-    with pytest.raises(UserError, match="HF_HUB_OFFLINE") if offline else nullcontext():
-        fetch_all([(release, tmp_path)])
-    assert (len(mirror.requests), (tmp_path / RELEASE.name).exists()) == (not offline, not offline)
+    address = f"spaces/a/b/resolve/{'0' * 40}/weights/a.pt"
+    release = dataclasses.replace(RELEASE, origin=f"https://huggingface.co/{address}")
+    with pytest.raises(UserError, match="the server answered 404"):
+        fetch_all([(release, tmp_path / "1")])
+    mirror.files[address] = BODY
+    fetch_all([(release, tmp_path / "1")])
+    assert (tmp_path / "1" / RELEASE.name).read_bytes() == BODY
+    assert (set(mirror.tokens), list(tmp_path.glob("hub/**/*.pt"))) == ({"Bearer hf_made_up"}, [])
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(UserError, match="HF_HUB_OFFLINE"):
+        fetch_all([(release, tmp_path / "2")])
+    cached = tmp_path / f"hub/spaces--a--b/snapshots/{'0' * 40}/weights/a.pt"
+    cached.parent.mkdir(parents=True)
+    cached.write_bytes(BODY)
+    fetch_all([(release, tmp_path / "2")])
+    assert (tmp_path / "2" / RELEASE.name).read_bytes() == BODY

@@ -87,7 +87,7 @@ def test_whisper_shrinks_its_batch_when_memory_runs_out(models, monkeypatch):
 
 
 @pytest.mark.parametrize("judge", [Whisper(), Wav2Vec2()], ids=["whisper", "wav2vec2"])
-def test_a_clip_over_30_s_is_transcribed_whole(models, speech, judge):
+def test_a_clip_over_30_s_is_transcribed_whole(models, more_models, speech, judge):
     long, short = speech["4507-16021-0047"], speech["260-123286-0030"]
     transcribe = judge.load(Runtime(models, "cpu"))
     texts = transcribe([audio.read(u.path) for u in (long, short)])

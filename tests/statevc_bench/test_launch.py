@@ -166,13 +166,15 @@ def test_no_worker_outlives_its_submitter(study, tmp_path, how):
 FAKE_SLURM = {
     "sbatch": """cp "$1" "$(dirname "$0")/submitted"
         env >"$(dirname "$0")/environment"
+        echo garbled >"$(dirname "$1")/other.done"
         for i in 0 1; do
             export SLURM_JOB_ID=7$i SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$i SLURM_PROCID=0
             bash "$1" >/dev/null 2>&1 &
         done
         echo Submitted batch job 7""",
     "srun": 'while [[ $1 != */python* ]]; do shift; done; exec "$@"',
-    "squeue": "echo 7_0 7_1",
+    # As for a hidden partition of another cluster, where the config names one.
+    "squeue": "[[ $* == *--all* && $* == *${CLUSTER_FLAG}* ]] && echo 7_0 7_1; exit 0",
 }
 
 
@@ -208,12 +210,15 @@ def test_slurm_gets_the_configs_resources(bench, study, slurm, tmp_path, monkeyp
     # As in an interactive job, on a cluster whose config is in an unusual place.
     for name in ("SLURM_JOB_ID", "SLURM_MEM_PER_CPU", "SLURM_CPU_BIND", "SLURM_CONF"):
         monkeypatch.setenv(name, "1")
+    monkeypatch.setenv("CLUSTER_FLAG", "--clusters=far")
+    monkeypatch.setattr("statevc_bench.run.launch.slurm.QUEUE_POLL_SECONDS", 1)
     options = ["workers=2", "partition=short", "account=lab", "minutes=7", "cpus=1", "memory_gb=3"]
     done = bench(
         *study,
         "launcher=slurm",
         *(f"launcher.{o}" for o in options),
         "+launcher.options.qos=low",
+        "+launcher.options.clusters=far",
         "device=cpu",
         f"cache_dir={tmp_path / 'c'}",
     )

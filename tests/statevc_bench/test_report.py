@@ -34,10 +34,11 @@ def test_a_full_run_gets_the_papers_figures_and_verdicts(report, tmp_path):
     assert verdicts == {
         "linearvc": "yes",
         "freevc": "yes",
-        "kdot": "no: SIM, WER order",
-        "knnvc": "no: WER order",
+        "kdot": "no: SIM",
+        "knnvc": "yes",  # it passes kDOT's WER, but the paper has those two within the tolerance
         "source": "",
     }
+    assert {table[name]["same_order"] for name in ("kdot", "knnvc", "statevc", "mklvc")} == {"yes"}
     assert (table["statevc"]["paper_wer"], table["statevc"]["n_mos"]) == ("8.01", "")
     assert [row["paper_wer"] for row in rows(tmp_path / "run/table2.csv")] == [
         "40.28",
@@ -75,6 +76,26 @@ def test_the_paper_is_shown_only_where_it_is_comparable(
     out = report(fabricate(tmp_path / "run", *overrides, **options)).out
     assert ("Beside the paper" in out, "open: partial run" in out) == (beside, beside)
     assert "The paper's claims" not in out
+
+
+def test_order_is_judged_apart_and_one_unreleased_file_costs_only_its_rows(report, tmp_path):
+    def one_unreleased(run):
+        run.record["weights"] = [{"file": "freevc.pth", "sha256": "", "status": "not released"}]
+        run.record["weights_of"] = {
+            name: ["freevc.pth"] * (name == "freevc") for name in run.systems
+        }
+
+    swapped = {"statevc": {"sim": 0.947}, "mklvc": {"sim": 0.948}}
+    run = fabricate(tmp_path / "run", "experiment=table1", figures=swapped, edit=one_unreleased)
+    out = report(run).out
+    table = {r["system"]: (r["reproduced"], r["same_order"]) for r in rows(run / "table1.csv")}
+    assert (table["mklvc"], table["knnvc"], table["freevc"]) == (
+        ("yes", "no: SIM"),
+        ("yes", "yes"),
+        ("", ""),
+    )
+    assert "The figures of FreeVC are not comparable" in " ".join(out.split())
+    assert ("WER than kDOT" in out, "WER than FreeVC " in out) == (True, False)
 
 
 def test_failed_pairs_unrank_a_system_and_differences_use_the_rest(report, tmp_path):

@@ -10,7 +10,6 @@ import tarfile
 import numpy as np
 import pytest
 import soundfile
-import torch
 from helpers import ROOT, VOICES, call, demo_clip, rows, save_clip
 from sklearn.mixture import GaussianMixture
 
@@ -335,22 +334,9 @@ def test_the_corpus_downloads_and_unpacks_on_first_use(bench, mirror, monkeypatc
 
 
 def test_all_nine_systems_run_on_the_paper_stack_and_say_that_the_weights_are_not_released(
-    bench, standins, tmp_path
+    bench, standins, small_librispeech
 ):
-    for split, numbers in (("test-clean", (0, 1)), ("dev-clean", (2,))):
-        for voice in VOICES[:2]:
-            chapter = tmp_path / "corpus" / split / voice / "1"
-            for number in numbers:
-                save_clip(chapter / f"{voice}-{number}.flac", voice, number, seconds=2)
-            (chapter / "1.trans.txt").write_text(
-                "".join(f"{voice}-{n} SOME WORDS\n" for n in numbers)
-            )
-    overrides = [
-        "stack=paper",
-        "data=librispeech",
-        f"data.root={tmp_path / 'corpus'}",
-        f"models_dir={standins}",
-    ]
+    overrides = [*small_librispeech, "stack=paper", f"models_dir={standins}"]
     done = bench(*overrides, "experiment=table1", "pairs.limit=1")
     assert (done.status, list(done.summary)) == (
         0,
@@ -371,20 +357,7 @@ def test_all_nine_systems_run_on_the_paper_stack_and_say_that_the_weights_are_no
     assert bench(*overrides, "pairs.limit=1", "precision=fp32").record["clips"]["computed"] == 1
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.0005), ("auto", 0.005)])
-def test_cuda_gives_the_cpus_scores(bench, standins, tmp_path, precision, tolerance):
-    overrides = ["stack=paper", f"models_dir={standins}"]
-    cpu = bench(*overrides, "device=cpu", "precision=fp32")
-    gpu = bench(
-        *overrides, "device=cuda", f"precision={precision}", f"cache_dir={tmp_path / 'gpu'}"
-    )
-    assert gpu.record["hardware"]["device"] == "cuda"
-    on_cpu, on_gpu = ([float(row["sim"]) for row in done.scores] for done in (cpu, gpu))
-    assert on_gpu == pytest.approx(on_cpu, abs=tolerance)
-
-
-def test_extra_judges(bench, tmp_path):
+def test_extra_judges(bench, more_models, tmp_path):
     for voice in VOICES[:2]:
         for number in range(4):
             shutil.copy(

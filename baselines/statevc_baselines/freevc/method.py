@@ -9,22 +9,27 @@ from statevc.compute.runtime import Model, Runtime
 from statevc.io.audio import Wave
 from statevc.io.settings import Whole, settings
 from statevc.weights.download import Release
-from statevc.weights.locate import PAPER_STACK_HINT, Weights
+from statevc.weights.locate import Weights
 from statevc_baselines.interfaces import Prepared, WaveformMethod
 
 _SPACE = (
     "https://huggingface.co/spaces/OlaWod/FreeVC/resolve/f4edb1744332092e8fe6c840cc67d81d3d72a8f9"
 )
+_HINT = "To make the table without FreeVC, give 'skip=[freevc,freevc_s]'."
 
 
-def _released(folder: str, name: str, sha256: str | None) -> Weights:
-    return Weights(Release(name, f"{_SPACE}/{folder}/{name}", sha256, PAPER_STACK_HINT))
+def _released(folder: str, name: str, sha256: str) -> Weights:
+    return Weights(Release(name, f"{_SPACE}/{folder}/{name}", sha256, _HINT))
 
 
 FREEVC = _released(
     "checkpoints", "freevc.pth", "e2cc2d047f63b80d1d6780e37611cec11a01d597560393b1fe6118158b3bd47f"
 )
-FREEVC_S = _released("checkpoints", "freevc-s.pth", None)
+FREEVC_S = _released(
+    "checkpoints",
+    "freevc-s.pth",
+    "470dbc952896db9f49859dd479b687273e19b8800f5455bf03d1dfc3f8e605fd",
+)
 SPEAKER = _released(
     "speaker_encoder/ckpt",
     "pretrained_bak_5805000.pt",

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from statevc.io.errors import UserError
 from statevc.io.settings import checking, settings
+from statevc.io.wording import unknown
 from statevc_bench.config.compose import Configs
 from statevc_bench.config.objects import build
 from statevc_bench.config.own_class import is_own_class
@@ -61,6 +62,8 @@ class Experiment:
         self._spellings: dict[str, System] = {}
         self.systems: dict[str, System] = {}
 
+        skip = config["skip"]
+        self._skip = dict.fromkeys([skip] if isinstance(skip, str) else skip, False)  # whether met
         layout: _Config = build(_Config, config["experiment"], "experiment.")
         touched = any(key.split(".")[0] in ("method", "sweep") for key in overrides)
         if touched and given:
@@ -70,6 +73,8 @@ class Experiment:
             raise UserError(
                 f"experiment={layout.name} has fixed systems: it takes no method or sweep"
             )
+        for name in (name for name, met in self._skip.items() if not met):
+            raise unknown(f"skip: experiment={layout.name} has no row {name}", name, self.systems)
         self.name, self.outputs, plots = layout.name, list[Output](), []
         alone = not self.systems
         for output, added in read:
@@ -123,14 +128,24 @@ class Experiment:
         own = self._method(row.method)
         if own.get("needs_stack", self._stack) != self._stack:
             self._absent[f"{own['needs_stack']} stack only"][own["label"]] = None
+            self._skip.pop(row.method, None)
         elif row.method == "target" and not self._corpus.has_held_out_speech:
             self._absent["a list of pairs has none"][own["label"]] = None
+            self._skip.pop(row.method, None)
         else:
             members = systems(
                 own, self._standard(row.method), row.sweep, name_changes=True, debug=self._debug
             )
-            return self._rows(members, row.label)
+            kept = [system for system in members if not self._skips(row, system)]
+            return self._rows(kept, row.label)
         return []
+
+    def _skips(self, row: _MethodRow, system: System) -> bool:
+        met = self._skip.keys() & {row.method, system.name}
+        self._skip |= dict.fromkeys(met, True)
+        if met:
+            self._absent["skipped on request"][row.label or system.label] = None
+        return bool(met)
 
     def _added(self, added: _Added, alone: bool) -> list[System]:
         """The systems given to `evaluate`; or the chosen method, on both its sweeps."""

@@ -50,6 +50,8 @@ class _Top:
     precision: Precision
     compare_to: _Text | None
     dry_run: bool
+    download_only: bool
+    skip: list[str] | str
     debug: bool
     speed: bool
     models_dir: _Text | None
@@ -103,9 +105,10 @@ def load_setup(
     if top.speed and not launcher.runs_here:
         raise UserError("speed=true times this machine: run it inside an allocation, without Slurm")
     # On a cluster, `cuda` is for the jobs; the login node works with whatever it has.
-    device = "auto" if top.device == "cuda" and not launcher.runs_here else top.device
+    device = "any" if top.device != "cpu" and not launcher.runs_here else top.device
+    cache_dir = _folder("cache_dir", top.cache_dir, home())
     runtime = Runtime(
-        _folder("models_dir", top.models_dir, home() / "models"), device, top.precision
+        _folder("models_dir", top.models_dir, cache_dir / "models"), device, top.precision
     )
     backbone = instantiate(stack.backbone, "stack.backbone.")
     speaker = instantiate(stack.speaker_judge, "stack.speaker_judge.")
@@ -126,8 +129,9 @@ def load_setup(
         keep=None if keep == "all" else keep,
         compare_to=top.compare_to,
         dry_run=top.dry_run,
+        download_only=top.download_only,
         speed=top.speed,
-        cache_dir=_folder("cache_dir", top.cache_dir, home()),
+        cache_dir=cache_dir,
         output_dir=_folder("output_dir", top.output_dir, Path()),
         overrides=list(overrides),
         config_dir=configs.user_dir,

@@ -20,8 +20,9 @@ from statevc.io.audio import Wave
 from statevc.weights.checkpoint import expecting, fill, read_safetensors, renamed, under
 
 HEAD_WIDTH = 64
-# For the keys and values of the clips that are decoded together: 16 and 64 clips of Whisper-base.
-CPU_CACHE_BYTES, GPU_CACHE_BYTES = 600_000_000, 2_400_000_000
+# For the keys and values of the clips that are decoded together: 16 and 256 clips of Whisper-base.
+# A step's launches serve all of them, and on a GPU those take longer than its arithmetic.
+CPU_CACHE_BYTES, GPU_CACHE_BYTES = 600_000_000, 9_440_000_000
 GPU_ENCODER_BATCH = 16
 
 _TRANSFORMERS_TO_OPENAI = (
@@ -79,6 +80,13 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, causal: bool = False)
     return mixed.transpose(1, 2).flatten(2)
 
 
+def _joined(attention: Any) -> Dense:
+    """Queries, keys and values in one product. Keys have no bias."""
+    query, key, value = attention.query, attention.key, attention.value
+    biases = [query.bias, torch.zeros_like(query.bias), value.bias]
+    return Dense(torch.cat([query.weight, key.weight, value.weight]), torch.cat(biases))
+
+
 class GreedyWhisper:
     def __init__(self, model: Any, language: str, task: str) -> None:
         options = DecodingOptions(language=language, task=task, without_timestamps=True, fp16=False)
@@ -86,6 +94,7 @@ class GreedyWhisper:
         self.rules = DecodingTask(model, options)
         self.model, self.device = model, model.device
         self.logits = Dense(model.decoder.token_embedding.weight)
+        self.projections = [_joined(block.attn) for block in model.decoder.blocks]
         use_dense(model)
         # What the rules add to the logits: at the first step, and at every later one.
         prompt = self.rules.initial_tokens
@@ -114,19 +123,24 @@ class GreedyWhisper:
     @torch.inference_mode()
     def transcribe(self, waves: Sequence[Wave]) -> list[str]:
         """Return the text of each clip of at most 30 s."""
-        while len(self.cross_attention_cache) < (rows := min(len(waves), self.batch)):
+        texts: list[str] = []
+        while batch := waves[len(texts) : len(texts) + self.batch]:
             try:
-                self._allocate(rows)
+                texts += self._transcribe(batch)
             except torch.OutOfMemoryError:
-                if rows == 1:
+                self._allocate(0)
+                if len(batch) == 1:
                     raise
-                self.batch = rows // 2
-        texts = []
-        for start in range(0, len(waves), self.batch):
-            batch = waves[start : start + self.batch]
-            run_batches(self._encode, list(enumerate(batch)), lambda _: 1, self.encoder_batch)
-            texts += [self.rules.tokenizer.decode(t).strip() for t in self._decode(len(batch))]
+                self.batch = len(batch) // 2
+        if self.device.type == "cuda":  # whose allocator keeps it at hand, for the vocoder too
+            self._allocate(0)
         return texts
+
+    def _transcribe(self, batch: Sequence[Wave]) -> list[str]:
+        if len(self.cross_attention_cache) < len(batch):
+            self._allocate(len(batch))
+        run_batches(self._encode, list(enumerate(batch)), lambda _: 1, self.encoder_batch)
+        return [self.rules.tokenizer.decode(tokens).strip() for tokens in self._decode(len(batch))]
 
     def _encode(self, clips: list[tuple[int, Wave]]) -> range:
         """Encode the clips of consecutive rows into the cache, and return those rows."""
@@ -166,10 +180,9 @@ class GreedyWhisper:
                 last, moved = len(clips) - 1, clips.pop()
                 if row != last:  # the last row takes the place of the one that ended
                     clips[row] = moved
-                    self.cross_attention_cache[row] = self.cross_attention_cache[last]
-                    self.self_attention_cache[row, ..., :position, :] = self.self_attention_cache[
-                        last, ..., :position, :
-                    ]
+                    filled = self.self_attention_cache[..., :position, :]
+                    for cache in (self.cross_attention_cache, filled):
+                        cache[row] = cache[last]
             if not clips:
                 break
             inputs = [tokens[clip][-1:] for clip in clips]
@@ -185,11 +198,12 @@ class GreedyWhisper:
         rows, end = len(tokens), position + tokens.shape[1]
         x = decoder.token_embedding(tokens) + decoder.positional_embedding[position:end]
         for layer, block in enumerate(decoder.blocks):
-            y = block.attn_ln(x)
-            keys, values = self.self_attention_cache[:rows, layer, :, :, :end].unbind(1)
-            keys[:, :, position:] = _heads(block.attn.key(y))
-            values[:, :, position:] = _heads(block.attn.value(y))
-            x += block.attn.out(_attend(block.attn.query(y), keys, values, causal=position == 0))
+            projected = self.projections[layer](block.attn_ln(x))
+            queries, new = projected.tensor_split([x.shape[-1]], dim=-1)
+            cache = self.self_attention_cache[:rows, layer, :, :, :end]
+            cache[..., position:, :] = _heads(new).unflatten(1, (2, -1))
+            keys, values = cache.unbind(1)
+            x += block.attn.out(_attend(queries, keys, values, causal=position == 0))
             queries = block.cross_attn.query(block.cross_attn_ln(x))
             keys, values = self.cross_attention_cache[:rows, layer].unbind(1)
             x += block.cross_attn.out(_attend(queries, keys, values))

@@ -87,9 +87,19 @@ class Analysis:
         """Why these figures can't be set beside the paper's."""
         notes = []
         if unreleased := self.results.unreleased:
+            hit = [
+                s.label
+                for s in self.systems.values()
+                if not self.results.has_released_weights(s.name)
+            ]
+            which = (
+                "The figures"
+                if len(hit) == len(self.systems)
+                else f"The figures of {', '.join(hit)}"
+            )
             notes.append(
-                f"These weights are not the released ones: {', '.join(unreleased)}. "
-                "The figures are not comparable with the paper's."
+                f"These weights are not the released ones: {', '.join(unreleased)}."
+                + (f" {which} are not comparable with the paper's." if hit else "")
             )
         if self.record["stack"] != "paper":
             notes.append("The figures of this stack are not comparable with the paper's.")

@@ -76,12 +76,13 @@ def _claims(analysis: Analysis) -> list[Claim]:
 
 
 def claims_table(analysis: Analysis) -> Table | None:
-    if not (analysis.is_full and on_papers_corpus(analysis)) or analysis.results.unreleased:
+    if not (analysis.is_full and on_papers_corpus(analysis)):
         return None
     tested: list[tuple[Claim, Estimate]] = []
     for claim in _claims(analysis):
         weights = {n: w for n, w in claim.weights.items() if n and not analysis.failed[n]}
-        if len(weights) == len(claim.weights):
+        released = all(map(analysis.results.has_released_weights, weights))
+        if released and len(weights) == len(claim.weights):
             tested.append((claim, analysis.scores.contrast(claim.metric, weights)))
     if not tested:
         return None

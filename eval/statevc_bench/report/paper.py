@@ -5,15 +5,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.table import Cell, Table, number
 from statevc_bench.results.layout import Output
-from statevc_bench.scores.metrics import PAPER_METRICS, SIM, WER
+from statevc_bench.scores.metrics import PAPER_METRICS, SIM, WER, Metric
 from statevc_bench.systems.system import SystemInfo
 
 PAPER_PAIRS = 7800
+VERDICTS = ("reproduced", "same_order")
 SIM_TOLERANCE = 0.003
 WER_TOLERANCE, WER_SHARE = 1.0, 0.15  # points, or a share of the published figure if that is more
 
@@ -53,45 +52,53 @@ def known_audio() -> dict[str, str]:
 def comparison(analysis: Analysis, output: Output) -> dict[str, dict[str, Any]]:
     """For each system that the paper has: its published figures, and `reproduced`."""
     record = analysis.record
-    if record["stack"] != "paper" or analysis.results.unreleased or not on_papers_corpus(analysis):
+    if record["stack"] != "paper" or not on_papers_corpus(analysis):
         return {}
     theirs = {}
     for row in output.rows:
-        if figures := figures_of(analysis.systems[row.system], output.name):
+        figures = figures_of(analysis.systems[row.system], output.name)
+        if figures and analysis.results.has_released_weights(row.system):
             theirs[row.system] = {metric.name: figures[metric.name] for metric in PAPER_METRICS}
     complete = {name: own for name, own in theirs.items() if not analysis.failed[name]}
-    return {
-        name: own | {"reproduced": _verdict(analysis, name, complete)}
-        for name, own in theirs.items()
-    }
+    return {name: own | _verdicts(analysis, name, complete) for name, own in theirs.items()}
 
 
-def _verdict(analysis: Analysis, name: str, theirs: dict[str, dict[str, float]]) -> str:
-    if name not in theirs:
-        return "open: pairs failed"
-    if not analysis.is_full:
-        return "open: partial run"
-    faults = []
-    tolerances = {SIM: SIM_TOLERANCE, WER: max(WER_TOLERANCE, WER_SHARE * theirs[name]["wer"])}
-    for metric, tolerance in tolerances.items():
-        ours = np.array([analysis.estimate(metric, other).value for other in theirs])
-        paper = np.array([figures[metric.name] for figures in theirs.values()])
-        own = list(theirs).index(name)
-        if abs(ours[own] - paper[own]) > tolerance:
-            faults.append(metric.label)
-        elif (np.sign(ours - ours[own]) != np.sign(paper - paper[own])).any():
-            faults.append(f"{metric.label} order")
-    return f"no: {', '.join(faults)}" if faults else "yes"
+def _tolerance(metric: Metric, figure: float) -> float:
+    return SIM_TOLERANCE if metric == SIM else max(WER_TOLERANCE, WER_SHARE * figure)
+
+
+def _verdicts(analysis: Analysis, name: str, theirs: dict[str, dict[str, float]]) -> dict[str, str]:
+    """Whether the row is `reproduced`, and, apart from that, whether it has the `same_order`."""
+    if name not in theirs or not analysis.is_full:
+        cause = "partial run" if name in theirs else "pairs failed"
+        return dict.fromkeys(VERDICTS, f"open: {cause}")
+    missed, swapped = [], []
+    for metric in (SIM, WER):
+        ours = {other: analysis.estimate(metric, other).value for other in theirs}
+        paper = {other: figures[metric.name] for other, figures in theirs.items()}
+        if abs(ours[name] - paper[name]) > _tolerance(metric, paper[name]):
+            missed.append(metric.label)
+        gaps = [
+            (paper[name] - paper[other]) * (ours[name] - ours[other])
+            for other in theirs
+            if abs(paper[name] - paper[other]) > _tolerance(metric, max(paper[name], paper[other]))
+        ]
+        if any(gap <= 0 for gap in gaps):
+            swapped.append(metric.label)
+    faults = zip(VERDICTS, (missed, swapped), strict=True)
+    return {key: f"no: {', '.join(own)}" if own else "yes" for key, own in faults}
 
 
 def paper_table(analysis: Analysis, output: Output) -> Table | None:
     if not (theirs := comparison(analysis, output)):
         return None
     columns = [name for m in PAPER_METRICS for name in (m.label, "Paper", "Δ")]
-    table = Table("Beside the paper", ["Method", "Reproduced", *columns], text_columns=2)
+    table = Table(
+        "Beside the paper", ["Method", "Reproduced", "Same order", *columns], text_columns=3
+    )
     for row in output.rows:
         if figures := theirs.get(row.system):
-            cells = [Cell(row.label), Cell(figures["reproduced"])]
+            cells = [Cell(row.label), *(Cell(figures[key]) for key in VERDICTS)]
             for metric in PAPER_METRICS:
                 ours, paper = analysis.estimate(metric, row.system), figures[metric.name]
                 gap = number(ours.value - paper, metric.digits, signed=True)
@@ -100,8 +107,9 @@ def paper_table(analysis: Analysis, output: Output) -> Table | None:
     table.notes = [
         f"{analysis.setting}. Published figures: {published()['source']}.",
         *analysis.caveats,
-        f"Reproduced, on all {PAPER_PAIRS:,} pairs: the same order among these systems, SIM within "
+        f"Reproduced, on all {PAPER_PAIRS:,} pairs: SIM within "
         f"{SIM_TOLERANCE}, and WER within {WER_TOLERANCE:g} point or {WER_SHARE:.0%}, whichever is "
-        "larger. The authors' pair list is not public, so no closer match can be expected.",
+        "larger. The authors' pair list is not public, so no closer match can be expected. Order "
+        "is judged only between rows whose published gap exceeds that tolerance.",
     ]
     return table

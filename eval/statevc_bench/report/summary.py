@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from statevc_bench.report.analysis import Analysis
-from statevc_bench.report.paper import comparison
+from statevc_bench.report.paper import VERDICTS, comparison
 from statevc_bench.results.layout import Output
 from statevc_bench.scores.opinions import MOS_METRICS
 from statevc_bench.scores.statistics import Estimate
@@ -32,6 +32,6 @@ def output_frame(analysis: Analysis, output: Output) -> pd.DataFrame:
                     gap = analysis.difference(metric, row.system, baseline)
                     line |= gap.columns(f"{metric.name}_difference")
             for key, value in theirs.get(row.system, {}).items():
-                line[key if key == "reproduced" else f"paper_{key}"] = value
+                line[key if key in VERDICTS else f"paper_{key}"] = value
             lines.append(line)
     return pd.DataFrame(lines).assign(**run.stamp)

@@ -105,6 +105,11 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
         ],
         "weights": list({w["file"]: w for run in runs for w in run.record["weights"]}.values()),
         "own_code": [code for run in runs for code in run.record.get("own_code", [])],
+        "weights_of": {
+            names[name]: files
+            for run, names in zip(runs, renamed, strict=True)
+            for name, files in run.record.get("weights_of", {}).items()
+        },
         "speed": {
             names[name]: speed
             for run, names in zip(runs, renamed, strict=True)

@@ -212,6 +212,11 @@ class Run:
         """The weights files whose hash is not the recorded release's."""
         return unreleased(self.record["weights"])
 
+    def has_released_weights(self, system: str) -> bool:
+        """Whether this row rests on released weights alone. Format 1 doesn't say by row."""
+        used = self.record.get("weights_of", {}).get(system, self.unreleased)
+        return not set(used) & set(self.unreleased)
+
     @property
     def stamp(self) -> dict[str, str]:
         """Columns that every CSV file carries, so that a copied row still says what it is."""

@@ -17,6 +17,7 @@ from statevc_bench.systems.command import Command
 from statevc_bench.systems.own import OwnAudio
 from statevc_bench.systems.system import System
 
+Failures = dict[str, str]  # the cause, by clip key
 _RENDERING = Path(__file__).with_name("rendering.py")
 
 
@@ -28,6 +29,7 @@ class Clip:
     reference: Recording
     judges: dict[Judge, str] = field(default_factory=dict)  # each with the stage that it is
     keep: bool = False  # whether its audio is wanted
+    text: str | None = None  # what it should say, so that its errors can be counted early
     may_be_silent: bool = False
     maker: str = ""  # a hash of everything between the recordings and the clip
 

@@ -4,34 +4,45 @@ import logging
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from statevc.compute.memory import keep_freed_memory, return_freed_memory
 from statevc.compute.runtime import AnyModel
 from statevc.compute.stopwatch import stage
 from statevc.features import FeatureMethod
 from statevc.io import audio
-from statevc.io.audio import Pcm, Wave
 from statevc.io.errors import UserError, describe
 from statevc.io.wording import counted
 from statevc_baselines.interfaces import WaveformMethod
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.judges.own import OwnJudge
-from statevc_bench.run.clips import Clip, audio_key, judged_key, stored_audio
-from statevc_bench.run.encoding import Encodings, each_or_error
+from statevc_bench.run.clips import (
+    Clip,
+    Failures,
+    audio_key,
+    stored_audio,
+    stored_verdict,
+)
+from statevc_bench.run.edits import StoredEdits, Texts
+from statevc_bench.run.encoding import Encodings
+from statevc_bench.run.helpers import Helpers, helper_count
+from statevc_bench.run.judging import judge_clips
 from statevc_bench.run.own_code import trace
 from statevc_bench.run.pacing import paced
-from statevc_bench.run.rendering import Rendered, Renderer, rendered
+from statevc_bench.run.rendering import Finished, Made, Renderer, finished
 from statevc_bench.run.scouts import common_cause, scouts_of
 from statevc_bench.run.workspace import Workspace
-from statevc_bench.scores.measures import Judge
+from statevc_bench.scores.measures import Transcript
+from statevc_bench.scores.text import as_spoken
 from statevc_bench.systems.command import Command
 from statevc_bench.systems.own import OwnCode, OwnFeatures, code_of
 
 log = logging.getLogger("statevc")
-Failures = dict[str, str]  # the cause, by clip key
-CPU_BATCH, GPU_BATCH = 16, 64  # clips
+Results = dict[str, Finished | Exception]  # by clip key
+CPU_BATCH, GPU_BATCH = 16, 256  # clips
+AHEAD = 512  # clips past the batch under way, whose mixtures the helpers may fit
 
 
 def in_work_order(clips: Iterable[Clip]) -> list[Clip]:
@@ -46,6 +57,8 @@ class Pipeline:
         keep_freed_memory()
         self._workspace = workspace
         self._encodings = Encodings(workspace)
+        self._edits = StoredEdits(workspace.store)
+        self._helpers: Helpers | None = None
 
     def construct(self, clips: Sequence[Clip]) -> None:
         """Make each of the users' objects once, so that a constructor's error costs no work."""
@@ -80,6 +93,19 @@ class Pipeline:
 
     def run(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
         """Make and judge the clips. A clip's failure is returned, and the rest go on."""
+        with stage("load"):
+            count = helper_count(self._workspace.runtime, len(clips))
+        if not count:
+            return self._system_by_system(clips, advance)
+        with closing(Helpers(count)) as self._helpers:
+            failures = self._system_by_system(clips, advance)
+            self._edits.collect(wait=True)
+        self._helpers = None
+        return failures
+
+    def _system_by_system(
+        self, clips: Sequence[Clip], advance: Callable[[int], object]
+    ) -> Failures:
         failures: Failures = {}
         for code, own in _by_code(clips).items():
             if code is None or isinstance(code, Command):
@@ -105,36 +131,73 @@ class Pipeline:
         return failures | self._run([clip for clip in rest if clip.key not in failures], advance)
 
     def _run(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
-        workspace, failures = self._workspace, {}
+        workspace, helpers = self._workspace, self._helpers
+        failures: Failures = {}
         with stage("load"):
             budget = GPU_BATCH if workspace.runtime.device.type == "cuda" else CPU_BATCH
         if any(isinstance(clip.method, FeatureMethod | OwnFeatures) for clip in clips):
             workspace.load(workspace.backbone.vocoder)
         renderer = Renderer(workspace, self._encodings)
+        waiting: list[tuple[list[Clip], Future[Results]]] = []
+        reached = started = 0
         for batch in paced(clips, budget):
-            made = {c.key: pcm for c in batch if (pcm := stored_audio(workspace, c)) is not None}
-            missing = [clip for clip in batch if clip.key not in made]
-            for clip, result in zip(missing, renderer.render(missing), strict=True):
-                if isinstance(result, Exception):
-                    failures[clip.key] = describe(result)
-                else:
-                    made[clip.key] = self._save(clip, result)
-            return_freed_memory()  # clips of many lengths fragment the heap
-            judges = {judge: name for clip in batch for judge, name in clip.judges.items()}
-            for judge, name in judges.items():
-                heard = {c.key: made[c.key] for c in batch if judge in c.judges and c.key in made}
-                with stage(name):
-                    failures |= self._judge(judge, heard)
-            workspace.store.checkpoint()
-            advance(len(batch))
+            missing = [clip for clip in batch if stored_audio(workspace, clip) is None]
+            if not helpers:
+                failures |= self._complete(
+                    batch, _finished(missing, renderer.render(missing)), advance
+                )
+                continue
+            reached += len(batch)
+            ahead = clips[started : (started := reached + AHEAD)]
+            renderer.start(
+                [c for c in ahead if stored_audio(workspace, c) is None], helpers.processes
+            )
+            # The thread rounds and hashes this batch while the judges hear the one before.
+            rounding = helpers.thread.submit(_finished, missing, renderer.render(missing))
+            for earlier, results in waiting:
+                failures |= self._complete(earlier, results.result(), advance)
+            waiting = [(batch, rounding)]
+        for last, results in waiting:
+            failures |= self._complete(last, results.result(), advance)
         return failures
 
-    def _save(self, clip: Clip, result: Rendered) -> Pcm:
-        (pcm, facts), store = result, self._workspace.store
-        store.put(clip.key, facts)
-        if clip.keep and store.get(audio_key(facts["audio"])) is None:
-            store.put(audio_key(facts["audio"]), {"pcm": pcm})
-        return pcm
+    def _complete(
+        self, batch: list[Clip], results: Results, advance: Callable[[int], object]
+    ) -> Failures:
+        """Store and judge a batch. A clip without a result has its audio in the store."""
+        workspace, failures, waves = self._workspace, {}, {}
+        for clip in batch:
+            if isinstance(result := results.get(clip.key), Exception):
+                failures[clip.key] = describe(result)
+            elif result:
+                self._save(clip, result)
+                waves[clip.key] = result.wave
+            elif (pcm := stored_audio(workspace, clip)) is not None:
+                waves[clip.key] = audio.from_pcm(pcm)
+        if not self._helpers:
+            return_freed_memory()  # a CPU's activations for clips of many lengths fragment the heap
+        failures |= judge_clips(workspace, batch, waves)
+        if self._helpers:
+            self._edits.collect()
+            self._edits.start(self._transcripts(batch), self._helpers.processes)
+        workspace.store.checkpoint()
+        advance(len(batch))
+        return failures
+
+    def _transcripts(self, batch: list[Clip]) -> list[Texts]:
+        return [
+            (as_spoken(clip.text), heard)
+            for clip in batch
+            for judge, name in clip.judges.items()
+            if name == Transcript.stage and clip.text
+            if (heard := stored_verdict(self._workspace, clip, judge)) is not None
+        ]
+
+    def _save(self, clip: Clip, result: Finished) -> None:
+        store, key = self._workspace.store, audio_key(result.facts["audio"])
+        store.put(clip.key, result.facts)
+        if clip.keep and store.get(key) is None:
+            store.put(key, {"pcm": result.pcm})
 
     def _run_command(self, command: Command, clips: Sequence[Clip]) -> Failures:
         """Have it convert the clips whose audio the store lacks, and store that."""
@@ -156,52 +219,18 @@ class Pipeline:
                     if isinstance(file, str):
                         raise UserError(file)
                     wave = audio.read(file, may_be_silent=True)
-                    self._save(
-                        missing[key], rendered(wave, {"trace": trace(wave, {}, workspace.store)})
-                    )
+                    result = finished((wave, {"trace": trace(wave, {}, workspace.store)}))
+                    assert isinstance(result, Finished)  # what `read` returns is finite
+                    self._save(missing[key], result)
                     failures.pop(key, None)
                 except UserError as error:
                     failures[key] = str(error)
                 workspace.store.checkpoint()
         return failures
 
-    def _judge(self, judge: Judge, made: dict[str, Pcm]) -> Failures:
-        """Judge each distinct audio, of these clips by key, that the store has no verdict on."""
-        workspace = self._workspace
-        digests = {key: workspace.store.get(key)["audio"] for key in made}
-        new = {
-            digest: audio.from_pcm(made[key])
-            for key, digest in digests.items()
-            if workspace.store.get(judged_key(workspace, judge, digest)) is None
-        }
-        if not new:
-            return {}
-        if isinstance(judge, OwnJudge):
-            name, verdicts = judge.code.name, [self._ask(judge, wave) for wave in new.values()]
-        else:
-            name, verdicts = (
-                type(judge).__name__,
-                each_or_error(workspace.load(judge), [*new.values()]),
-            )
-        causes = {}
-        for digest, verdict in zip(new, verdicts, strict=True):
-            if isinstance(verdict, Exception):
-                causes[digest] = f"{name}: {describe(verdict)}"
-            else:
-                workspace.store.put(judged_key(workspace, judge, digest), verdict)
-        return {key: causes[digest] for key, digest in digests.items() if digest in causes}
 
-    def _ask(self, judge: OwnJudge, wave: Wave) -> Any:
-        workspace = self._workspace
-        try:
-            with workspace.sessions.using(judge.code, is_judge=True) as session:
-                value = judge.score(
-                    session, wave, workspace.content_seed(judge.source, judge.reference)
-                )
-        except UserError as error:
-            return error
-        numbers = [] if value is None else [value]
-        return {"value": value, "trace": trace(numbers, session.modules, workspace.store)}
+def _finished(clips: list[Clip], made: list[Made | Exception]) -> Results:
+    return {clip.key: finished(own) for clip, own in zip(clips, made, strict=True)}
 
 
 def _by_code(clips: Sequence[Clip]) -> dict[OwnCode | None, list[Clip]]:

@@ -13,17 +13,14 @@ from statevc_bench.corpora.pairs import Pair, Utterance
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.results.privacy import without_paths
 from statevc_bench.run.clips import Clip, Clips, is_finished, stored_audio, stored_verdict
+from statevc_bench.run.edits import StoredEdits
 from statevc_bench.run.fitting import Fitting
 from statevc_bench.run.own_code import Trace
 from statevc_bench.run.workspace import Workspace
-from statevc_bench.scores import text
 from statevc_bench.scores.measures import Judge, Measure, Trial
-from statevc_bench.store import keys
 from statevc_bench.systems.anchors import Existing
 from statevc_bench.systems.own import OwnCode, code_of
 from statevc_bench.systems.system import System
-
-_TEXT = Path(text.__file__)
 
 
 @dataclass(slots=True, eq=False)
@@ -64,6 +61,7 @@ class Plan:
         fitting: Fitting | None,
     ) -> None:
         self._workspace, self._measures = workspace, measures
+        self._edits = StoredEdits(workspace.store)
         self.clips = Clips(workspace, fitting)
         self._cells = [Cell(s, p, i < keep) for s in systems for i, p in enumerate(pairs)]
         for cell in self._cells:
@@ -75,6 +73,7 @@ class Plan:
     def _request(self, cell: Cell) -> None:
         clip = cell.clip = self.clips.converted(cell.system, cell.pair)
         clip.keep |= cell.keep
+        clip.text = cell.spoken.text
         self._workspace.digest(Recording.of(cell.pair.reference))  # a missing one fails here
         for measure in self._measures:
             clip.judges[measure.judge_for(cell.pair, cell.spoken)] = measure.stage
@@ -84,14 +83,6 @@ class Plan:
     def _real_clips(self, measure: Measure, cell: Cell) -> list[Clip]:
         utterances = measure.real_speech(cell.pair, cell.spoken)
         return [self.clips.recorded(Recording.of(utterance)) for utterance in utterances]
-
-    def _edits(self, wanted: str, heard: str) -> text.Edits:
-        """Through the store, because the normaliser imports torch."""
-        key = keys.key("edits", keys.code(_TEXT), wanted, heard)
-        if key not in self._workspace.store:
-            self._workspace.store.put(key, text.edits(wanted, heard))
-        counts: text.Edits = self._workspace.store.get(key)
-        return counts
 
     def traces(self, code: OwnCode) -> dict[Cell, Trace]:
         """What the store holds of the outputs of a user's method or judge."""
@@ -144,7 +135,9 @@ class Plan:
             for measure in self._measures:
                 value = verdict(cell.clip.key, measure.judge_for(cell.pair, cell.spoken))
                 real = [real_verdict(j.key, measure.judge) for j in self._real_clips(measure, cell)]
-                columns |= measure.columns(Trial(cell.pair, cell.spoken, value, real, self._edits))
+                columns |= measure.columns(
+                    Trial(cell.pair, cell.spoken, value, real, self._edits.get)
+                )
             made = store.get(cell.clip.key)
             return columns | {fact: made[fact] for fact in ("clipped", "audio", "precision")}
 

@@ -3,19 +3,23 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from statevc.backbones.base import Conversion, EncodedPair
+from statevc.backbones.base import Conversion, Encoded, EncodedPair
 from statevc.compute.runtime import AnyModel
 from statevc.compute.stopwatch import stage
 from statevc.features import FeatureMethod
 from statevc.io import audio
 from statevc.io.audio import Pcm, Wave
+from statevc.io.errors import UserError
 from statevc_baselines.interfaces import Prepared, WaveformMethod
-from statevc_bench.corpora.recordings import Recording
+from statevc_bench.corpora.recordings import Recording, seconds_of
 from statevc_bench.run.clips import Clip
 from statevc_bench.run.encoding import Encodings, each_or_error
 from statevc_bench.run.own_code import trace
@@ -23,18 +27,33 @@ from statevc_bench.run.workspace import Workspace
 from statevc_bench.systems.own import OwnAudio, OwnFeatures
 
 Facts = dict[str, Any]  # for the clip's entry in the store
-Rendered = tuple[Pcm, Facts]  # with the samples as they would be saved
+Made = tuple[Wave, Facts]
+# Recordings of up to this length stay on the device, since most serve many pairs.
+SHORT_SECONDS, MAX_REMEMBERED = 40, 128
 
 
 class Renderer:
     def __init__(self, workspace: Workspace, encodings: Encodings) -> None:
         self._workspace, self._encodings = workspace, encodings
-        # The latest pair. Clips come pair by pair, so its systems share its fits.
-        self._recordings: tuple[Recording, Recording] | None = None
-        self._pair: EncodedPair
+        # The latest pair and those that `start` has prepared, in the order of the work. Clips come
+        # pair by pair, so that a pair's systems share its fits.
+        self._pairs: dict[tuple[Recording, Recording], EncodedPair] = {}
+        self._turn: Any = None  # the key of the latest
+        self._short = lru_cache(MAX_REMEMBERED)(self._on_device)
 
-    def render(self, clips: Sequence[Clip]) -> list[Rendered | Exception]:
-        results: dict[int, Rendered | Exception] = {}
+    def start(self, clips: Sequence[Clip], pool: Executor) -> None:
+        """Have `pool` begin the CPU's work on clips that are to come."""
+        for clip in clips:
+            if (
+                isinstance(clip.method, FeatureMethod)
+                and _is_short(clip.source)
+                and _is_short(clip.reference)
+            ):
+                with stage("convert"), suppress(Exception):  # which its turn will raise again
+                    clip.method.start(self._pair(clip).frames, pool)
+
+    def render(self, clips: Sequence[Clip]) -> list[Made | Exception]:
+        results: dict[int, Made | Exception] = {}
         waiting: defaultdict[AnyModel | None, dict[int, tuple[Any, Facts]]] = defaultdict(dict)
         for i, clip in enumerate(clips):
             try:
@@ -79,25 +98,57 @@ class Renderer:
         return None, wave, {"trace": trace(wave, session.modules, workspace.store)}
 
     def _encoded_pair(self, clip: Clip) -> EncodedPair:
-        if self._recordings != (clip.source, clip.reference):
-            encoder, device = self._workspace.backbone.encoder, self._workspace.runtime.device
-            source, reference = (
-                self._encodings.get(encoder, r) for r in (clip.source, clip.reference)
-            )
-            self._pair = EncodedPair(source, reference, device)
-            self._recordings = clip.source, clip.reference
-        return self._pair
+        """The pair whose turn it is. Those before it are done with."""
+        key, pair = (clip.source, clip.reference), self._pair(clip)
+        if self._turn not in (key, None):
+            self._pairs.pop(self._turn, None)
+        self._turn = key
+        return pair
 
-    def _finish(self, model: AnyModel | None, batch: Sequence[tuple[Any, Facts]]) -> list[Rendered]:
+    def _pair(self, clip: Clip) -> EncodedPair:
+        if (key := (clip.source, clip.reference)) not in self._pairs:
+            source, reference = ((self._short if _is_short(r) else self._on_device)(r) for r in key)
+            self._pairs[key] = EncodedPair(source, reference, self._workspace.runtime.device)
+        return self._pairs[key]
+
+    def _on_device(self, recording: Recording) -> Encoded:
+        import torch
+
+        workspace = self._workspace
+        encoded = self._encodings.get(workspace.backbone.encoder, recording)
+        return encoded | {
+            "features": torch.tensor(encoded["features"], device=workspace.runtime.device)
+        }
+
+    def _finish(self, model: AnyModel | None, batch: Sequence[tuple[Any, Facts]]) -> list[Made]:
         values = [value for value, _ in batch]
         waves = self._workspace.load(model)(values) if model else values
         ran_in = self._workspace.runtime.ran_in if model and model.follows_precision else []
         return [
-            rendered(wave, facts | {"precision": precision})
+            (wave, facts | {"precision": precision})
             for wave, (_, facts), precision in zip_longest(waves, batch, ran_in)
         ]
 
 
-def rendered(wave: Wave, facts: Facts) -> Rendered:
-    pcm, clipped = audio.quantise(wave)
-    return pcm, {"audio": audio.content_hash(pcm), "clipped": clipped, "precision": None} | facts
+@lru_cache(maxsize=4096)
+def _is_short(recording: Recording) -> bool:
+    return seconds_of(recording) <= SHORT_SECONDS
+
+
+@dataclass(frozen=True)
+class Finished:
+    pcm: Pcm  # as it would be saved
+    wave: Wave  # the same, as judges hear it
+    facts: Facts
+
+
+def finished(made: Made | Exception) -> Finished | Exception:
+    """Round to 16 bits and hash. Any thread may do this."""
+    if isinstance(made, Exception):
+        return made
+    try:
+        pcm, clipped = audio.quantise(made[0])
+    except UserError as error:
+        return error
+    facts = {"audio": audio.content_hash(pcm), "clipped": clipped, "precision": None} | made[1]
+    return Finished(pcm, audio.from_pcm(pcm), facts)

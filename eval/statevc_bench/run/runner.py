@@ -25,10 +25,10 @@ from statevc_bench.results.publishing import CORE, LOCAL, RATINGS, check_free, p
 from statevc_bench.results.run import Run, clip_path, input_path, pairs_frame, scores_frame
 from statevc_bench.results.saving import save_run
 from statevc_bench.run import attempts
-from statevc_bench.run.clips import Clip, parts_of
+from statevc_bench.run.clips import Clip, Failures, parts_of
 from statevc_bench.run.fitting import Fitting, is_fitted
 from statevc_bench.run.language import check_language
-from statevc_bench.run.pipeline import Failures, Pipeline, in_work_order
+from statevc_bench.run.pipeline import Pipeline, in_work_order
 from statevc_bench.run.plan import Cell, Plan
 from statevc_bench.run.provenance import (
     describe_local,
@@ -44,6 +44,7 @@ from statevc_bench.store import keys
 from statevc_bench.store.segments import Store
 from statevc_bench.systems.anchors import Existing
 from statevc_bench.systems.own import OwnCode, code_of
+from statevc_bench.systems.system import System
 
 log = logging.getLogger("statevc")
 MAX_CAUSES_SHOWN = 5
@@ -53,10 +54,11 @@ MAX_ROWS = 2_000_000
 class Runner:
     """Use it as a context manager, which saves the store when it ends."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, store_dir: Path | None = None) -> None:
         self.setup, self.systems = setup, setup.systems
-        store = Store(setup.cache_dir, read_only=setup.dry_run)
+        store = Store(store_dir or setup.cache_dir, read_only=setup.dry_run)
         self.workspace = workspace = Workspace(store, setup.runtime, setup.backbone)
+        self._announced = False
         corpus, cache_dir = setup.corpus, setup.cache_dir
         fitted = any(map(is_fitted, self.systems))
         self.fit_split = corpus.fitting_split(cache_dir) if fitted else None
@@ -66,7 +68,8 @@ class Runner:
         parts += [SpokenLanguage()] if setup.checks_language and self.systems else []
         models = [part for part in parts if isinstance(part, Model)]
         self.weights: list[Weights] = list(dict.fromkeys(w for m in models for w in m.weights))
-        if setup.runtime.precision == "auto" and any(model.follows_precision for model in models):
+        reduces = any(model.follows_precision for model in models) and not setup.download_only
+        if setup.runtime.precision == "auto" and reduces:
             with stage("load"):
                 arithmetic = setup.launcher.arithmetic(workspace)
             workspace.runtime = replace(setup.runtime, precision=arithmetic)
@@ -92,7 +95,16 @@ class Runner:
 
     def fetch(self) -> None:
         with stage("load"):
-            fetch_splits(self.splits, also=self.downloads())
+            if (downloads := self.downloads()) and self.systems and not self.setup.download_only:
+                self._announce_device()
+            fetch_splits(self.splits, also=downloads)
+
+    def _announce_device(self) -> None:
+        """Say where the work runs. A GPU that torch can't use stops the run here."""
+        if self.setup.launcher.runs_here and not self._announced:
+            with stage("load"):
+                log.info("running on %s", self.workspace.runtime.describe_device())
+        self._announced = True
 
     def pairs(self, seed: int) -> list[Pair]:
         """Return all pairs of the corpus, once the run's share of them has been checked."""
@@ -166,6 +178,7 @@ class Runner:
         record = describe_setup(setup, self.fitting)
         record |= {"pairs": describe_pairs(setup, every_pair, seed), "weights": weights}
         record |= describe_work(setup, self.workspace, len(plan.clips.by_key), len(clips))
+        record["weights_of"] = {system.name: self._weights_of(system) for system in self.systems}
         record["precision"] = sorted(set(scores["precision"]) - {""}) or ["fp32"]
         record |= {"speed": self._speeds(plan, failed)} if setup.speed else {}
         record["seconds"] = seconds_so_far(watch)
@@ -178,6 +191,12 @@ class Runner:
         except BaseException:
             log.error("The scores are safe in %s. statevc-report makes their tables.", output_dir)
             raise
+
+    def _weights_of(self, system: System) -> list[str]:
+        """The files on which its SIM, WER and CER depend."""
+        parts = parts_of(system.method, self.workspace) + [m.judge for m in self.setup.measures[:2]]
+        own = dict.fromkeys(w for part in parts if isinstance(part, Model) for w in part.weights)
+        return [self.workspace.weights(weights)["file"] for weights in own]
 
     def _check_folder(self, folder: Path, pairs: Sequence[Pair]) -> None:
         """Fail now, rather than after the work."""
@@ -210,6 +229,7 @@ class Runner:
     def work(self, clips: list[Clip]) -> Failures:
         """Fit what needs fitting, then hand the clips to the launcher."""
         if clips and self.setup.launcher.runs_here:
+            self._announce_device()
             Pipeline(self.workspace).construct(clips)
         failures = self._fit(clips)
         if ready := [clip for clip in clips if clip.key not in failures]:

@@ -34,6 +34,7 @@ class Setup:
     keep: int | None  # None: all
     compare_to: str | None
     dry_run: bool
+    download_only: bool
     speed: bool
     cache_dir: Path
     output_dir: Path
@@ -54,6 +55,8 @@ class Setup:
 
     def check_machine(self) -> None:
         """Raise a UserError if the run can't be launched here, before anything is downloaded."""
+        if self.download_only:  # perhaps on a login node
+            return
         if not self.dry_run:
             self.launcher.check()
         if self.runtime.requested_device == "cuda":

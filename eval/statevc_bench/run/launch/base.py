@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from statevc.compute.runtime import Arithmetic
 from statevc.io.settings import settings
-from statevc_bench.run.clips import Clip
-from statevc_bench.run.pipeline import Failures, Pipeline
+from statevc_bench.run.clips import Clip, Failures
+from statevc_bench.run.pipeline import Pipeline
 from statevc_bench.run.progress import progress_bar
 from statevc_bench.run.workspace import Workspace
 

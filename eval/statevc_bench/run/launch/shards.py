@@ -19,9 +19,9 @@ from statevc.compute.runtime import Runtime
 from statevc.compute.stopwatch import Stopwatch
 from statevc.io.errors import describe
 from statevc_bench.corpora.recordings import seconds_of
-from statevc_bench.run.clips import Clip, is_finished
+from statevc_bench.run.clips import Clip, Failures, is_finished
 from statevc_bench.run.pacing import cost
-from statevc_bench.run.pipeline import Failures, Pipeline
+from statevc_bench.run.pipeline import Pipeline
 from statevc_bench.run.workspace import Snapshot, Workspace
 from statevc_bench.store.segments import Store
 
@@ -95,7 +95,8 @@ class Shard:
         def advance(count: int) -> None:
             nonlocal done
             done += count
-            self.progress.write_text(str(done))
+            with contextlib.suppress(OSError):  # it only feeds a progress bar
+                self.progress.write_text(str(done))
 
         advance(0)
         pipeline = Pipeline(workspace)

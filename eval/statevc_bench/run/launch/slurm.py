@@ -36,9 +36,9 @@ class _Queue:
     def forget(self) -> None:
         self._ids, self._asked = None, time.monotonic()
 
-    def may_hold(self, job_id: str) -> bool:
+    def may_hold(self, job_id: str, cluster: list[str]) -> bool:
         if time.monotonic() - self._asked >= QUEUE_POLL_SECONDS:
-            command = ["squeue", "--me", "--array", "--noheader", "--format=%i"]
+            command = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i", *cluster]
             answer = subprocess.run(command, capture_output=True, text=True, check=False)
             self.forget()
             # A busy controller's silence doesn't mean that the jobs are gone.
@@ -77,6 +77,12 @@ class Slurm(Workers):
     def check(self) -> None:
         if missing := [name for name in ("sbatch", "srun", "squeue") if not shutil.which(name)]:
             raise UserError(f"launcher=slurm: {missing[0]} isn't on PATH; here, use launcher=local")
+
+    @property
+    def _cluster(self) -> list[str]:
+        """The flag that leads squeue and scancel to where the jobs were sent."""
+        name = self.options.get("clusters") or self.options.get("cluster")
+        return [f"--clusters={name}"] if name else []
 
     def count(self, workspace: Workspace) -> int:
         return self.workers
@@ -140,9 +146,9 @@ class Slurm(Workers):
 
     def alive(self, submitted: Sequence[Submitted]) -> list[bool]:
         return [
-            not job.paths.result_pickle.exists() and _queue.may_hold(job.job_id)
+            not job.paths.result_pickle.exists() and _queue.may_hold(job.job_id, self._cluster)
             for job in submitted
         ]
 
     def cancel(self, submitted: Sequence[Submitted]) -> None:
-        subprocess.run(["scancel", *(job.job_id for job in submitted)], check=False)
+        subprocess.run(["scancel", *self._cluster, *(job.job_id for job in submitted)], check=False)

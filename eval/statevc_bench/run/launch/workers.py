@@ -9,17 +9,17 @@ import time
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from statevc.compute.runtime import Runtime
 from statevc.compute.stopwatch import apportion, stage
 from statevc.io.wording import counted
-from statevc_bench.run.clips import Clip
+from statevc_bench.run.clips import Clip, Failures
 from statevc_bench.run.launch.base import Launcher
 from statevc_bench.run.launch.shards import Outcome, Shard, split
-from statevc_bench.run.pipeline import Failures, Pipeline
+from statevc_bench.run.pipeline import Pipeline
 from statevc_bench.run.progress import progress_bar
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.store.segments import jobs_folder
@@ -95,7 +95,8 @@ class Workers(Launcher):
                     time.sleep(POLL_SECONDS)
                     busy = any(self.alive(submitted))
                     for path in folder.glob("*.done"):
-                        counts[path] = int(path.read_text() or counts.get(path, 0))
+                        with suppress(OSError, ValueError):  # it may be half written
+                            counts[path] = int(path.read_text())
                     bar.update(sum(counts.values()) - bar.n)
         except BaseException:
             self.cancel(submitted)

@@ -1,0 +1,47 @@
+"""Edit counts through the store, because the normaliser imports torch and takes its time."""
+
+from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import suppress
+from pathlib import Path
+
+from statevc_bench.scores import text
+from statevc_bench.store import keys
+from statevc_bench.store.segments import Store
+
+CHUNK = 32  # transcripts to a task, so that a mixture that is needed sooner never waits long
+Texts = tuple[str, str]  # what was to be said, and what was heard
+_CODE = Path(text.__file__)
+
+
+def _key(texts: Texts) -> str:
+    return keys.key("edits", keys.code(_CODE), *texts)
+
+
+def _count(chunk: dict[str, Texts]) -> dict[str, text.Edits]:
+    return {key: text.edits(*texts) for key, texts in chunk.items()}
+
+
+class StoredEdits:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._started: list[Future[dict[str, text.Edits]]] = []
+
+    def get(self, wanted: str, heard: str) -> text.Edits:
+        if (key := _key((wanted, heard))) not in self._store:
+            self._store.put(key, text.edits(wanted, heard))
+        counts: text.Edits = self._store.get(key)
+        return counts
+
+    def start(self, needed: Iterable[Texts], pool: Executor) -> None:
+        """Have other processes count these. Whatever they fail to, `get` counts."""
+        new = [(key, texts) for texts in set(needed) if (key := _key(texts)) not in self._store]
+        with suppress(BrokenExecutor):
+            for start in range(0, len(new), CHUNK):
+                self._started.append(pool.submit(_count, dict(new[start : start + CHUNK])))
+
+    def collect(self, wait: bool = False) -> None:
+        while self._started and (wait or self._started[0].done()):
+            if not (task := self._started.pop(0)).exception():
+                for key, counts in task.result().items():
+                    self._store.put(key, counts)
