@@ -121,10 +121,7 @@ def _from_hub(file: dict[str, Any], partial: Path) -> None:
         raise UserError("HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids the download")
     folder = partial.with_name(f".{partial.name}")
     try:
-        endpoint = huggingface_hub.constants.ENDPOINT
-        Path(huggingface_hub.hf_hub_download(**file, local_dir=folder, endpoint=endpoint)).replace(
-            partial
-        )
+        Path(huggingface_hub.hf_hub_download(**file, local_dir=folder)).replace(partial)
     except Exception as error:  # its releases raise those of different HTTP libraries
         if getattr(error, "errno", None):
             raise

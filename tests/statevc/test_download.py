@@ -3,6 +3,7 @@ import hashlib
 import os
 import subprocess
 
+import huggingface_hub
 import pytest
 
 from statevc.io.errors import UserError
@@ -75,6 +76,9 @@ def test_a_sign_in_page_never_passes_for_a_file_without_a_hash(mirror, tmp_path)
 def test_hub_files_come_with_the_users_token_cache_and_offline_mode(mirror, tmp_path, monkeypatch):
     """The library reads HF_ENDPOINT and the like into these constants when it is imported."""
     monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", os.environ["STATEVC_MIRROR"])
+    template = os.environ["STATEVC_MIRROR"] + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+    assert huggingface_hub.hf_hub_url("a/b", "c").startswith("http://127.0.0.1:")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setenv("HF_TOKEN", "hf_made_up")
     monkeypatch.delenv("STATEVC_MIRROR")

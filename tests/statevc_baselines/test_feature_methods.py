@@ -1,5 +1,4 @@
 import numpy as np
-import ot
 import pytest
 import torch
 from helpers import DEVICES, error, frames, random_frames
@@ -57,15 +56,22 @@ def test_uscf_fit_matches_the_released_code(shared, device):
     assert error(w1 @ w1.T, fit["fit_w1"] @ fit["fit_w1"].T) < 1e-4
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_kdot_is_pots_plan_projected_on_its_top_entries(vectors, device):
+@pytest.mark.cuda
+def test_kdot_on_a_gpu_is_kdot_on_the_cpu(vectors):
+    assert error(KDot().plan(*frames(vectors, "cuda")), KDot().plan(*frames(vectors))) < 1e-6
+    assert error(KDot()(*frames(vectors, "cuda")), KDot()(*frames(vectors))) < 1e-5
+
+
+def test_kdot_is_pots_plan_projected_on_its_top_entries(vectors):
+    import ot  # here, because the GPU kit has no room for it
+
     x, y = (vectors[side].astype(np.float64) for side in ("source", "reference"))
     plan = ot.sinkhorn(
         ot.unif(len(x)), ot.unif(len(y)), ot.dist(x, y, "cosine"), 0.1, stopThr=1e-12
     )
-    assert error(KDot().plan(*frames(vectors, device)), plan) < 1e-6
+    assert error(KDot().plan(*frames(vectors)), plan) < 1e-6
     top = np.where(plan >= np.sort(plan)[:, -4:-3], plan, 0)
-    assert error(KDot()(*frames(vectors, device)), top / top.sum(1, keepdims=True) @ y) < 1e-5
+    assert error(KDot()(*frames(vectors)), top / top.sum(1, keepdims=True) @ y) < 1e-5
 
 
 def test_kdot_with_one_neighbour_returns_reference_frames():

@@ -85,10 +85,10 @@ BREAKS = {
 def test_the_check_names_what_is_broken(shared, models, monkeypatch, capsys, broken):
     monkeypatch.setattr(*BREAKS[broken])
     overrides = ["stack=embedded", f"data.root={shared / 'data/LibriSpeech'}", "device=cpu"]
-    overrides += [f"models_dir={models}", "pairs.limit=1"]
+    overrides += [f"models_dir={models}", "skip=statevc"]
     done = call(main, overrides, capsys)
     suspects = [line for line in done.out.splitlines() if "Suspect" in line]
-    assert (done.status, "Table 1's 54,600 clips will take about" in done.out) == (
+    assert (done.status, "Table 1's 46,800 clips will take about" in done.out) == (
         int(broken != "nothing"),
         True,
     )
@@ -102,6 +102,6 @@ def test_a_threshold_that_is_not_confirmed_is_labelled_and_stops_nothing(
     findings = answers.findings
     monkeypatch.setattr(answers, "findings", lambda scores, _: findings(scores, False))
     overrides = ["stack=embedded", f"data.root={shared / 'data/LibriSpeech'}", "device=cpu"]
-    done = call(main, [*overrides, f"models_dir={models}", "pairs.limit=1", "skip=statevc"], capsys)
+    done = call(main, [*overrides, f"models_dir={models}", "skip=statevc"], capsys)
     assert (done.status, "doubtful resynthesis keeps the words" in done.out) == (0, True)
     assert "not confirmed on the released weights" in done.out

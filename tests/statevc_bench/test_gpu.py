@@ -73,7 +73,7 @@ def test_whisper_shrinks_its_cache_when_memory_runs_out_and_gives_it_back(models
     whisper.rules.sample_len = 4
     waves = [audio.read(demo_clip("john", number)) for number in range(6)]
     expected = whisper.transcribe(waves)
-    with room_for(260):  # the cache for six clips fits, but then the encoder doesn't
+    with room_for(230):  # the cache for six clips fits, but then the encoder doesn't
         assert whisper.transcribe(waves) == expected
     assert (whisper.batch < 6, whisper.cross_attention_cache.numel()) == (True, 0)
 

@@ -47,7 +47,9 @@ class Synthesiser:
     ) -> list[Wave]:
         """Return 320 T samples for each content [T, 1024], speaker [256] and noise [192, T]."""
         voices = [torch.tensor(speaker, device=self.device) for speaker in speakers]
-        latents = [self._latent(*clip) for clip in zip(contents, voices, noises, strict=True)]
+        # In some releases of transformers, TorchScript would compile a kernel for each new shape.
+        with torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
+            latents = [self._latent(*clip) for clip in zip(contents, voices, noises, strict=True)]
         return self.decoder.vocode(latents, voices)
 
     def _latent(self, content: Array, speaker: Tensor, noise: Array) -> Tensor:

@@ -38,16 +38,18 @@ def main(argv: Sequence[str] | None = None) -> None:
         confirmed = run.record["stack"] == "embedded"
         found = findings(run.scores, confirmed)
         if run.record["hardware"]["device"] == "cuda":
-            on_cpu = [*overrides, "device=cpu", "precision=fp32", f"pairs.limit={CPU_PAIRS}"]
+            on_cpu = [*overrides, "device=cpu", "precision=fp32"]
             found.append(
-                agreement(run.scores, _run(on_cpu, Path(scratch, "cpu"))[0].scores, confirmed)
+                agreement(
+                    run.scores, _run(on_cpu, Path(scratch, "cpu"), CPU_PAIRS)[0].scores, confirmed
+                )
             )
         print("\n".join(map(_line, found)), _pace(run, rows), sep="\n\n")
     if any(finding.confirmed and not finding.holds for finding in found):
         sys.exit(1)
 
 
-def _run(overrides: Sequence[str], folder: Path) -> tuple[Run, int]:
+def _run(overrides: Sequence[str], folder: Path, count: int = 0) -> tuple[Run, int]:
     """Run from an empty store. Also return how many clips Table 1 has for each pair."""
     from statevc_bench.config.compose import Configs, expand
     from statevc_bench.config.setup import load_setup
@@ -65,7 +67,7 @@ def _run(overrides: Sequence[str], folder: Path) -> tuple[Run, int]:
         setup,
         systems=systems,
         outputs=[Output("check", "table", "Check", [Part(rows[:1])])],
-        limit=setup.limit or PAIRS[setup.runtime.device.type],
+        limit=count or PAIRS[setup.runtime.device.type],
         launcher=Inline(),
     )
     with Runner(small, store_dir=folder) as runner, Stopwatch() as watch:
