@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import field, fields
 from functools import cached_property
+from inspect import get_annotations
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from statevc.io.errors import UserError
@@ -70,11 +71,12 @@ class FeatureMethod(ABC):
 
     def __post_init__(self) -> None:
         """Refuse a subclass's new default that dataclasses would ignore without a word."""
-        cls = type(self)
-        for setting in fields(self):
-            if getattr(cls, setting.name, setting.default) is not setting.default:
+        names = {setting.name for setting in fields(self)}
+        for cls in type(self).__mro__:
+            declared = get_annotations(cls) if "__dataclass_fields__" in vars(cls) else {}
+            for name in names & vars(cls).keys() - declared.keys():
                 raise TypeError(
-                    f"{cls.__name__}.{setting.name}: to change a default, put @statevc.settings "
+                    f"{cls.__name__}.{name}: to change a default, put @statevc.settings "
                     "on the class and give the setting's type"
                 )
 

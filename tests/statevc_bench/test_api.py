@@ -4,6 +4,7 @@ import traceback
 import hydra
 import numpy as np
 import pandas as pd
+import pydantic
 import pytest
 import soundfile
 import soxr
@@ -158,3 +159,10 @@ def test_a_subclasss_default_is_never_ignored():
 
     with pytest.raises(TypeError, match=r"Forgetful.transform: .*@statevc.settings"):
         Forgetful()
+
+    @statevc.settings
+    class Careful(statevc.StateVC):
+        transform: str = "block"
+        prior: float = pydantic.Field(default=1.5, ge=0)
+
+    assert (Careful().transform, Careful().prior) == ("block", 1.5)

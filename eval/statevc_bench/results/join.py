@@ -70,9 +70,7 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
     metrics = [m for m in runs[0].metrics if all(m in run.metrics for run in runs)]
     frames: dict[str, pd.DataFrame] = {}
     systems, parts = [], []
-    renamed: list[dict[str, str]] = [
-        {} for _ in runs
-    ]  # each run's systems, as the joined one has them
+    renamed: list[dict[str, str]] = [{} for _ in runs]  # each run's systems, by their new names
     for number, run in enumerate(runs, 1):
         scores, rows = pairs[_IDS].merge(run.scores).groupby("system"), []
         for name, system in run.systems.items():
@@ -105,16 +103,9 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
         ],
         "weights": list({w["file"]: w for run in runs for w in run.record["weights"]}.values()),
         "own_code": [code for run in runs for code in run.record.get("own_code", [])],
-        "weights_of": {
-            names[name]: files
-            for run, names in zip(runs, renamed, strict=True)
-            for name, files in run.record.get("weights_of", {}).items()
-        },
-        "speed": {
-            names[name]: speed
-            for run, names in zip(runs, renamed, strict=True)
-            for name, speed in run.record.get("speed", {}).items()
-        },
+        "weights_of": _by_system("weights_of", runs, renamed),
+        "speed": _by_system("speed", runs, renamed),
+        "precision": sorted({own for run in runs for own in run.record.get("precision", [])}),
         "left_out": notes,
         "compare_to": compare_to,
         "metrics": [dataclasses.asdict(metric) for metric in metrics],
@@ -134,6 +125,14 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
             (staging / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, staging / place)
     return joined
+
+
+def _by_system(key: str, runs: Sequence[Run], renamed: list[dict[str, str]]) -> dict[str, Any]:
+    return {
+        names[name]: value
+        for run, names in zip(runs, renamed, strict=True)
+        for name, value in run.record.get(key, {}).items()
+    }
 
 
 def _same_rows(one: pd.DataFrame, other: pd.DataFrame) -> bool:

@@ -1,19 +1,17 @@
 """Making clips: encode once, then convert, vocode and judge in bounded batches."""
 
 import logging
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import closing
-from pathlib import Path
 
 from statevc.compute.memory import keep_freed_memory, return_freed_memory
 from statevc.compute.runtime import AnyModel
 from statevc.compute.stopwatch import stage
 from statevc.features import FeatureMethod
 from statevc.io import audio
-from statevc.io.errors import UserError, describe
+from statevc.io.errors import describe
 from statevc.io.wording import counted
 from statevc_baselines.interfaces import WaveformMethod
 from statevc_bench.corpora.recordings import Recording
@@ -21,17 +19,16 @@ from statevc_bench.judges.own import OwnJudge
 from statevc_bench.run.clips import (
     Clip,
     Failures,
-    audio_key,
     stored_audio,
     stored_verdict,
 )
+from statevc_bench.run.commands import run_command
 from statevc_bench.run.edits import StoredEdits, Texts
 from statevc_bench.run.encoding import Encodings
 from statevc_bench.run.helpers import Helpers, helper_count
 from statevc_bench.run.judging import judge_clips
-from statevc_bench.run.own_code import trace
 from statevc_bench.run.pacing import paced
-from statevc_bench.run.rendering import Finished, Made, Renderer, finished
+from statevc_bench.run.rendering import Finished, Made, Renderer, finished, save
 from statevc_bench.run.scouts import common_cause, scouts_of
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.scores.measures import Transcript
@@ -111,7 +108,7 @@ class Pipeline:
             if code is None or isinstance(code, Command):
                 self._workspace.sessions.release_system()
             if isinstance(code, Command):
-                failures |= self._run_command(code, own)
+                failures |= run_command(self._workspace, code, own)
                 advance(sum(clip.key in failures for clip in own))
             failures |= self._scouts_first([c for c in own if c.key not in failures], advance)
         return failures
@@ -148,7 +145,7 @@ class Pipeline:
                 )
                 continue
             reached += len(batch)
-            ahead = clips[started : (started := reached + AHEAD)]
+            ahead, started = clips[started : reached + AHEAD], reached + AHEAD
             renderer.start(
                 [c for c in ahead if stored_audio(workspace, c) is None], helpers.processes
             )
@@ -170,7 +167,7 @@ class Pipeline:
             if isinstance(result := results.get(clip.key), Exception):
                 failures[clip.key] = describe(result)
             elif result:
-                self._save(clip, result)
+                save(workspace, clip, result)
                 waves[clip.key] = result.wave
             elif (pcm := stored_audio(workspace, clip)) is not None:
                 waves[clip.key] = audio.from_pcm(pcm)
@@ -192,41 +189,6 @@ class Pipeline:
             if name == Transcript.stage and clip.text
             if (heard := stored_verdict(self._workspace, clip, judge)) is not None
         ]
-
-    def _save(self, clip: Clip, result: Finished) -> None:
-        store, key = self._workspace.store, audio_key(result.facts["audio"])
-        store.put(clip.key, result.facts)
-        if clip.keep and store.get(key) is None:
-            store.put(key, {"pcm": result.pcm})
-
-    def _run_command(self, command: Command, clips: Sequence[Clip]) -> Failures:
-        """Have it convert the clips whose audio the store lacks, and store that."""
-        workspace, failures, rows = self._workspace, {}, {}
-        missing = {clip.key: clip for clip in clips if stored_audio(workspace, clip) is None}
-        workspace.sessions.logs.mkdir(parents=True, exist_ok=True)
-        with stage("convert"), tempfile.TemporaryDirectory(dir=workspace.sessions.logs) as name:
-            scratch, files = Path(name).resolve(), dict[Recording, Path]()
-            for key, clip in missing.items():
-                try:
-                    for side in {clip.source, clip.reference} - files.keys():
-                        workspace.check_readable(side)
-                        files[side] = side.as_file(scratch / f"input-{len(files)}.wav")
-                    rows[key] = files[clip.source], files[clip.reference]
-                except UserError as error:
-                    failures[key] = str(error)
-            for key, file in command.convert(rows, scratch, workspace.sessions.log(command)):
-                try:
-                    if isinstance(file, str):
-                        raise UserError(file)
-                    wave = audio.read(file, may_be_silent=True)
-                    result = finished((wave, {"trace": trace(wave, {}, workspace.store)}))
-                    assert isinstance(result, Finished)  # what `read` returns is finite
-                    self._save(missing[key], result)
-                    failures.pop(key, None)
-                except UserError as error:
-                    failures[key] = str(error)
-                workspace.store.checkpoint()
-        return failures
 
 
 def _finished(clips: list[Clip], made: list[Made | Exception]) -> Results:

@@ -74,9 +74,10 @@ class Plan:
         clip = cell.clip = self.clips.converted(cell.system, cell.pair)
         clip.keep |= cell.keep
         clip.text = cell.spoken.text
-        self._workspace.digest(Recording.of(cell.pair.reference))  # a missing one fails here
         for measure in self._measures:
-            clip.judges[measure.judge_for(cell.pair, cell.spoken)] = measure.stage
+            judge = measure.judge_for(cell.pair, cell.spoken)
+            self._workspace.identity(judge)  # if it is to hear a missing file, the cell fails here
+            clip.judges[judge] = measure.stage
             for real in self._real_clips(measure, cell):
                 real.judges[measure.judge] = measure.stage
 

@@ -20,7 +20,7 @@ from statevc.io.audio import Pcm, Wave
 from statevc.io.errors import UserError
 from statevc_baselines.interfaces import Prepared, WaveformMethod
 from statevc_bench.corpora.recordings import Recording, seconds_of
-from statevc_bench.run.clips import Clip
+from statevc_bench.run.clips import Clip, audio_key
 from statevc_bench.run.encoding import Encodings, each_or_error
 from statevc_bench.run.own_code import trace
 from statevc_bench.run.workspace import Workspace
@@ -152,3 +152,10 @@ def finished(made: Made | Exception) -> Finished | Exception:
         return error
     facts = {"audio": audio.content_hash(pcm), "clipped": clipped, "precision": None} | made[1]
     return Finished(pcm, audio.from_pcm(pcm), facts)
+
+
+def save(workspace: Workspace, clip: Clip, result: Finished) -> None:
+    store, key = workspace.store, audio_key(result.facts["audio"])
+    store.put(clip.key, result.facts)
+    if clip.keep and store.get(key) is None:
+        store.put(key, {"pcm": result.pcm})
