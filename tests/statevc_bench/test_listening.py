@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -191,6 +192,7 @@ def test_the_browser_learns_nothing_and_reaches_nothing_else(study, monkeypatch)
 
 def test_create_refuses_to_replace_a_test_or_to_use_other_audio(listen, run, study, tmp_path):
     assert "already exists" in listen("create", run.folder, study.folder).err
+    shutil.rmtree(tmp_path / "cache")  # or it would find the scored audio there
     changed = listen("create", run.folder, tmp_path / "other", "--set", "method.strength=0")
     assert "no longer gives the audio that was scored" in changed.err
     assert not (tmp_path / "other").exists()

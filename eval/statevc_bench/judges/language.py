@@ -10,7 +10,9 @@ from statevc.io.audio import RATE, Wave
 from statevc.io.settings import settings
 from statevc_bench.judges.whisper import Whisper
 
-EXCERPT_SECONDS = 10  # a third of the work of Whisper's 30, with the same answers on test-clean
+# Whisper hears 30 s. A third of that is quicker, and enough for nearly all English.
+QUICK_SECONDS, FULL_SECONDS = 10, 30
+SURELY_ENGLISH = 0.5
 
 
 class Heard(TypedDict):
@@ -31,21 +33,30 @@ class SpokenLanguage(Model[Wave, Heard]):
 
         model = load_model(self.weights[0].path(runtime.models_dir), runtime.device)
         use_dense(model)
-        positions = model.dims.n_audio_ctx = EXCERPT_SECONDS * whisper.audio.TOKENS_PER_SECOND
-        model.encoder.positional_embedding = model.encoder.positional_embedding[:positions]
+        positions = model.encoder.positional_embedding
 
-        def detect(wave: Wave) -> Heard:
-            mel = whisper.log_mel_spectrogram(_loudest(wave), device=runtime.device)
+        def detect(waves: Sequence[Wave], seconds: int) -> list[Heard]:
+            model.dims.n_audio_ctx = seconds * whisper.audio.TOKENS_PER_SECOND
+            model.encoder.positional_embedding = positions[: model.dims.n_audio_ctx]
+            return side_by_side(lambda wave: hear(_opening(wave, seconds)), waves, len)
+
+        def hear(wave: Wave) -> Heard:
+            mel = whisper.log_mel_spectrogram(wave, device=runtime.device)
             _, odds = whisper.detect_language(model, mel)
             name = whisper.tokenizer.LANGUAGES[max(odds, key=odds.get)]
             return Heard(language=name.title(), english=odds["en"])
 
-        return lambda waves: side_by_side(detect, waves, len)
+        def judge(waves: Sequence[Wave]) -> list[Heard]:
+            return [
+                heard if heard["english"] > SURELY_ENGLISH else detect([wave], FULL_SECONDS)[0]
+                for wave, heard in zip(waves, detect(waves, QUICK_SECONDS), strict=True)
+            ]
+
+        return judge
 
 
-def _loudest(wave: Wave) -> Wave:
-    length = EXCERPT_SECONDS * RATE
-    padded = np.pad(wave, (0, max(length + 1 - len(wave), 0)))
-    energy = np.square(padded, dtype=np.float64).cumsum()
-    start = int((energy[length:] - energy[:-length]).argmax())
-    return padded[start : start + length]
+def _opening(wave: Wave, seconds: int) -> Wave:
+    """The start of the speech, from a second before the first loud sample."""
+    onset = int((np.abs(wave) >= np.abs(wave).max() / 10).argmax())
+    excerpt = wave[max(onset - RATE, 0) :][: seconds * RATE]
+    return np.pad(excerpt, (0, seconds * RATE - len(excerpt)))

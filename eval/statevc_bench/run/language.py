@@ -12,7 +12,7 @@ from statevc_bench.run.workspace import Workspace
 from statevc_bench.store import keys
 
 MIN_SECONDS = 3  # on less, Whisper mistakes English too often
-# The least probable of test-clean's sources has 0.76, and 0.33 in white noise at 0 dB.
+# The least probable of test-clean's sources has 0.76, and 0.12 in white noise at 0 dB.
 MIN_ENGLISH = 0.05
 BATCH = 16
 
