@@ -29,6 +29,7 @@ class Recipe:
     """What decides an output, as its diagnostics record it."""
 
     def __init__(self, args: argparse.Namespace, method: StateVC) -> None:
+        self.method = method
         self.config = dataclasses.asdict(method) | {"gmm_init_params": "kmeans"}
         self.config["operator"] = self.config.pop("transform")
         self._models = {"stack": args.stack, "precision": args.precision}
@@ -60,15 +61,19 @@ class Batch:
     """Runs the tasks it was made for. A file is encoded once, and kept until its last use."""
 
     @stage("load")
-    def __init__(self, args: argparse.Namespace, tasks: Sequence[Task], method: StateVC) -> None:
+    def __init__(self, args: argparse.Namespace, tasks: Sequence[Task], recipe: Recipe) -> None:
         keep_freed_memory()
         device = args.device
         if device.startswith("cuda") and not has_usable_gpu("cuda"):
             log.warning("warning: torch finds no GPU, so this runs on the CPU")
             device = "cpu"
-        self._method, self._recipe = method, Recipe(args, method)
+        self._recipe = recipe
         self._converter = Converter(
-            args.stack, method, models_dir=args.models_dir, device=device, precision=args.precision
+            args.stack,
+            recipe.method,
+            models_dir=args.models_dir,
+            device=device,
+            precision=args.precision,
         )
         self._uses = Counter(path.resolve() for task in tasks for path in task.inputs)
         self._encoded: dict[Path, Encoding] = {}
@@ -106,7 +111,7 @@ class Batch:
             "reference": task.reference,
             "output": task.output,
             "config": self._recipe.config,
-            "statevc": self._method.diagnostics(pair),
+            "statevc": self._recipe.method.diagnostics(pair),
             "made_from": self._recipe.made_from(task) | written,
         }
         if unreleased := self._converter.unreleased_weights:

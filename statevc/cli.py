@@ -79,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         elif all(pair) and not args.manifest:
             task = Task(args.source, args.reference, args.output, args.diagnostics)
             check_tasks([task], task.inputs)
-            print(Batch(args, [task], method).run(task))
+            print(Batch(args, [task], Recipe(args, method)).run(task))
         else:
             raise UserError("give --source, --reference and --output, or else only --manifest")
 
@@ -96,7 +96,7 @@ def _convert_manifest(args: argparse.Namespace, method: StateVC) -> None:
         if first[task.inputs, task.outputs] is task and (args.overwrite or recipe.is_due(task))
     ]
     check_tasks(due, [args.manifest, *(path for task in tasks for path in task.inputs)])
-    batch, pending = Batch(args, due, method) if due else None, set(due)
+    batch, pending = Batch(args, due, recipe) if due else None, set(due)
     for i, task in enumerate(tasks, 1):
         if batch is None or task not in pending:
             print(f"[{i}/{len(tasks)}] skip existing: {task.output}", flush=True)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from statevc_bench.scores.opinions import REAL_SPEECH
+
 MAX_WER_ON_REAL_SPEECH = 25  # Whisper-base has about 5, and a few clips may have three times that
 MAX_ADDED_WER = 20  # points; the paper's StateVC and FreeVC add about 4
 MAX_SIM_GAP = 0.005  # between devices: the protocol's bound for a pair in reduced precision
@@ -53,7 +55,7 @@ def findings(scores: pd.DataFrame, thresholds_confirmed: bool) -> list[Finding]:
         ),
     ]
     for system in scores["system"].unique():
-        if system in ("source", "target"):
+        if system in REAL_SPEECH:
             continue
         wer, sim = _wer(scores, system), _sim(scores, system)
         suspects = (

@@ -20,6 +20,7 @@ from statevc_bench.listening.selection import choose_pairs
 from statevc_bench.listening.study import Stimulus, Study
 from statevc_bench.results.publishing import CORE
 from statevc_bench.results.run import Run
+from statevc_bench.scores.opinions import REAL_SPEECH
 
 log = logging.getLogger("statevc")
 REFERENCE = ""  # in place of a system's name: the pair's reference
@@ -86,7 +87,7 @@ def _systems(results: Run, chosen: Sequence[str]) -> list[str]:
         if name not in results.systems:
             raise unknown(f"{results.folder} has no system {name}", name, results.systems)
     names = chosen or [row.system for row in results.outputs[0].rows]
-    if not (names := [name for name in dict.fromkeys(names) if name not in ("source", "target")]):
+    if not (names := [name for name in dict.fromkeys(names) if name not in REAL_SPEECH]):
         raise UserError(f"{results.folder}: has only real speech, and nothing to compare with it")
     return names
 

@@ -63,6 +63,11 @@ def _ours(folder: Path) -> Ledger:
     }
 
 
+def _was_edited(path: Path, digest: str | None) -> bool:
+    """Whether the file differs from its hash in the ledger, if it has one."""
+    return digest is not None and digest != sha256(path)
+
+
 def check_free(folder: Path, names: Iterable[str | Path], inputs: Iterable[Path] = ()) -> None:
     """Refuse to write these files over the user's, or to move the run's own `inputs` away."""
     ours, problems = _ours(folder), []
@@ -70,7 +75,7 @@ def check_free(folder: Path, names: Iterable[str | Path], inputs: Iterable[Path]
         problems.append(f"{folder / LEDGER}: was not written by a run, and would be replaced")
     for name in dict.fromkeys(Path(name).as_posix() for name in names):
         path = folder / name
-        if name in ours and ours[name] not in (None, sha256(path)):
+        if name in ours and _was_edited(path, ours[name]):
             problems.append(f"{path}: was edited, and would be replaced")
         elif name not in ours and (path.exists() or path.is_symlink()):
             problems.append(f"{path}: was not written by a run, and would be replaced")
@@ -114,7 +119,7 @@ def _install(staged: Path, folder: Path) -> None:
     check_free(folder, new)
     ours, identity = _ours(folder), read_json(staged / RECORD).get("id")
     if RECORD in new and identity != read_json(folder / RECORD).get("id"):
-        leaving = [name for name in ours if ours[name] in (None, sha256(folder / name))]
+        leaving = [name for name in ours if not _was_edited(folder / name, ours[name])]
     else:
         unsure = (name for name in new if name in ours and ours[name] is None)
         leaving = [name for name in unsure if sha256(folder / name) != new[name]]
