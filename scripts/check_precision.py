@@ -1,17 +1,21 @@
 """The protocol's check of `precision=auto` against fp32.
 
-    python -m scripts.check_precision OUTPUT_DIR [key=value ...]
+    python -m scripts.check_precision OUTPUT_DIR [--vocoder-snr DB ...] [key=value ...]
 
-It runs StateVC and kNN-VC both ways on 1,000 pairs. Later overrides, such as data.root or
-pairs.limit, go to every run. Word errors mean something only with the released weights.
+It runs StateVC and kNN-VC both ways on 1,000 pairs. Overrides, such as stack or data.root, go to
+every run. Word errors mean something only with released weights. Without the paper's, give
+stack=embedded, which checks Whisper, and --vocoder-snr, which stands noise in for the vocoder's
+rounding.
 """
 
+import argparse
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import soundfile
 
 from statevc.io import audio
 from statevc_bench import cli
@@ -85,25 +89,51 @@ def show(findings: list[Finding]) -> str:
     return "\n".join(f"  {f.name}: {verdicts[f.passed]} ({f.text})" for f in findings)
 
 
-def main(folder: str, *overrides: str) -> None:
-    findings = {}
+def write_noisy(exact: Path, folder: Path, snr_db: float) -> None:
+    """The run's audio with white noise, `snr_db` below each clip's mean power."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed, path in enumerate(sorted(exact.glob("audio/*/*.wav"))):
+        wave = audio.read(path, may_be_silent=True)
+        noise = np.random.default_rng(seed).standard_normal(len(wave), np.float32)
+        level = np.sqrt(np.square(wave).mean()) * 10 ** (-snr_db / 20)
+        soundfile.write(
+            folder / path.name, (wave + level * noise).clip(-1, 1), audio.RATE, "PCM_16"
+        )
+
+
+def check_method(
+    method: str, folder: Path, overrides: list[str], snrs: list[float]
+) -> dict[str, list[Finding]]:
+    def run(name: str, *own: str) -> Path:
+        cli.main([f"pairs.limit={PAIRS}", *overrides, *own, f"output_dir={folder / name}"])
+        return folder / name
+
+    exact, fast = (
+        run(precision, f"method={method}", f"precision={precision}", "audio.keep=all")
+        for precision in ("fp32", "auto")
+    )
+    findings = {method: compare(exact, fast)}
+    for snr in snrs:
+        write_noisy(exact, noisy := folder / f"noisy-{snr:g}", snr)
+        proxy = run(f"proxy-{snr:g}", "method=folder", f"method.path={noisy}", "audio.keep=0")
+        title = f"{method}, with noise at {snr:g} dB as a proxy for the vocoder"
+        findings[title] = check(Run.load(exact).scores, Run.load(proxy).scores, snr, speech=True)
+    return findings
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("--vocoder-snr", type=float, action="append", default=[], metavar="DB")
+    args = parser.parse_intermixed_args()
+    findings: dict[str, list[Finding]] = {}
     for method in ("statevc", "knnvc"):
-        exact, fast = (Path(folder, f"{method}-{precision}") for precision in ("fp32", "auto"))
-        for precision, own in (("fp32", exact), ("auto", fast)):
-            cli.main(
-                [
-                    f"pairs.limit={PAIRS}",
-                    *overrides,
-                    f"method={method}",
-                    f"precision={precision}",
-                    f"output_dir={own}",
-                ]
-            )
-        findings[method] = compare(exact, fast)
-    for method, found in findings.items():
-        print(f"{method}\n{show(found)}")
+        findings |= check_method(method, args.folder / method, args.overrides, args.vocoder_snr)
+    for title, found in findings.items():
+        print(f"{title}\n{show(found)}")
     sys.exit(not all(finding.passed for found in findings.values() for finding in found))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)
+    main()

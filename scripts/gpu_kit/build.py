@@ -9,15 +9,15 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-import numpy as np
+from safetensors.torch import load_file, save_file
 
-from scripts.speed.sample import chosen_pairs
+from scripts.gpu_kit.prepare import HALVED_WHISPER
 from statevc.io.errors import UserError, command
-from statevc_bench.corpora.splits import Split
+from statevc.weights.locate import fetch_weights, home
+from statevc_bench.judges.whisper import Whisper
 
 ROOT = Path(__file__).resolve().parents[2]
-MAX_PART_BYTES = 55_000_000
-SOURCES = 16  # with 39 targets each: enough clips for a run to start its helpers
+PART_BYTES = 60_000_000
 WITHOUT_WHEELS = ("antlr4-python3-runtime", "openai-whisper")  # pure Python, so built here
 PLATFORMS = ("manylinux_2_28", "manylinux_2_27", "manylinux_2_17", "manylinux2014")
 
@@ -43,42 +43,31 @@ def _copy(files: list[Path], origin: Path, folder: Path) -> None:
 
 
 def _data(shared: Path, kit: Path) -> None:
-    """The vectors, the stand-ins' generator, and the speech that the tests and benchmark read."""
-    corpus = shared / "data/LibriSpeech"
-    pairs, utterances = chosen_pairs(corpus, SOURCES), Split(corpus, "test-clean").utterances()
-    embedded = set(np.load(shared / "vectors/ge2e.npz"))
-    speech = {u for pair in pairs for u in (pair.source, pair.reference)}
-    speech |= {*utterances[::100], *(u for u in utterances if u.id in embedded)}
-    files = [u.path for u in speech] + [*corpus.glob("test-clean/*/*/*.trans.txt")]
-    files += [shared / "data/README.md"]  # LibriSpeech's credit
-    files += [
-        f for name in ("vectors", "checkpoints") for f in (shared / name).rglob("*") if f.is_file()
-    ]
-    _copy(files, shared, kit / "shared")
-    lines = ["source\treference\ttext"]
-    for pair in pairs:
-        sides = (f"../shared/{u.path.relative_to(shared)}" for u in (pair.source, pair.reference))
-        lines.append("\t".join([*sides, str(pair.source.text)]))
-    (kit / "pairs.tsv").write_text("\n".join(lines) + "\n")
+    """The vectors, the stand-ins' generator, and the speech with its credit."""
+    folders = ("vectors", "checkpoints", "data/LibriSpeech")
+    files = [file for name in folders for file in (shared / name).rglob("*") if file.is_file()]
+    _copy([*files, shared / "data/README.md"], shared, kit / "shared")
+
+
+def _whisper(kit: Path) -> None:
+    """Whisper was released in float16, so half the bytes hold it exactly."""
+    (weights,) = Whisper().weights
+    fetch_weights([weights], home() / "models")
+    tensors = load_file(weights.path(home() / "models"))
+    save_file({name: tensor.half() for name, tensor in tensors.items()}, kit / HALVED_WHISPER)
 
 
 def _pack(kit: Path, folder: Path) -> None:
-    """The largest wheels fill the first part, and all else makes the second."""
-    first, room = [], MAX_PART_BYTES - 100_000
-    for wheel in sorted(kit.glob("wheels/*"), key=lambda wheel: -wheel.stat().st_size):
-        if wheel.stat().st_size <= room:
-            first.append(wheel)
-            room -= wheel.stat().st_size
-    rest = [file for file in sorted(kit.rglob("*")) if file.is_file() and file not in first]
     folder.mkdir(parents=True, exist_ok=True)
-    for number, files in enumerate((first, rest), 1):
-        part = folder / f"part{number}.tar.gz"
-        with tarfile.open(part, "w:gz", compresslevel=3) as archive:
-            for file in files:
-                archive.add(file, file.relative_to(kit.parent))
-        if (size := part.stat().st_size) >= MAX_PART_BYTES:
-            raise UserError(f"{part}: has {size:,} bytes; the limit is {MAX_PART_BYTES:,}")
-        print(f"{part}: {size / 1e6:.1f} MB")
+    for earlier in folder.glob("part*"):
+        earlier.unlink()
+    whole = kit.with_suffix(".tar.gz")
+    with tarfile.open(whole, "w:gz", compresslevel=1) as archive:
+        archive.add(kit, kit.name)
+    with whole.open("rb") as stream:
+        for number, data in enumerate(iter(lambda: stream.read(PART_BYTES), b""), 1):
+            (part := folder / f"part{number:02}").write_bytes(data)
+            print(f"{part}: {len(data) / 1e6:.1f} MB")
 
 
 def main() -> None:
@@ -95,9 +84,10 @@ def main() -> None:
         _copy([ROOT / name for name in names if (ROOT / name).is_file()], ROOT, kit / "project")
         shutil.copyfile(Path(__file__).with_name("run.sh"), kit / "run.sh")
         _data(Path(shared).resolve(), kit)
+        _whisper(kit)
         _wheels(kit / "wheels", args.python)
         _pack(kit, args.folder)
-    print("There, unpack both into one folder, and run: bash gpu-kit/run.sh")
+    print("There, run: cat part* | tar xz && bash gpu-kit/run.sh")
 
 
 if __name__ == "__main__":

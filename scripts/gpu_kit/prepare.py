@@ -1,21 +1,30 @@
-"""Say what this machine is, and write the seeded weights that the kit's other steps read."""
+"""Say what this machine is, and write the weights that the kit's other steps read."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-from scripts.speed.seeded import write_seeded_whisper
+from safetensors.torch import load_file, save_file
+
 from statevc.compute.runtime import Runtime
 from statevc_bench.judges.whisper import Whisper
 from statevc_bench.run.provenance import versions
 
+HALVED_WHISPER = "whisper-base-fp16.safetensors"
 STANDINS = ("freevc", "freevc-s", "freevc-speaker", "hifigan", "wavlm", "wavlm-hf", "xvector")
 
 
 def write_standins(shared: Path, folder: Path) -> None:
     script = shared / "checkpoints/make_standins.py"
     subprocess.run([sys.executable, script, folder, "--only", *STANDINS], check=True)
+
+
+def restore_whisper(halved: Path, path: Path) -> None:
+    """Write the released file again, byte for byte, so that runs know its hash."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tensors = {name: tensor.float() for name, tensor in load_file(halved).items()}
+    save_file(tensors, path, {"format": "pt"})
 
 
 if __name__ == "__main__":
@@ -25,4 +34,4 @@ if __name__ == "__main__":
     if machine["device"] != "cuda":
         print("NO GPU: the tests run on a simulated one, and the benchmark on the CPU.")
     write_standins(Path(os.environ["STATEVC_SHARED"]), models)
-    write_seeded_whisper(Whisper().weights[0].path(models))
+    restore_whisper(Path(sys.argv[1], HALVED_WHISPER), Whisper().weights[0].path(models))

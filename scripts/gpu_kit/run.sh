@@ -29,14 +29,14 @@ step() { # title, seconds, command
 cat >"$report" <<'END'
 # GPU report
 
-All weights but GE2E's are seeded stand-ins, Whisper's too, and the benchmark forces the length of
-its transcripts. This shows that the code runs and how fast, and nothing about quality.
+Whisper and GE2E are the released weights. All others are seeded stand-ins, which show that the code
+runs and how fast, and nothing about quality.
 END
 step Installing 30 "$python" -m pip install --quiet --no-index --no-deps --no-compile --upgrade \
   --target "$kit/site" "$kit"/wheels/*.whl
-step "Machine and weights" 90 "$python" -m scripts.gpu_kit.prepare
+step "Machine and weights" 90 "$python" -m scripts.gpu_kit.prepare "$kit"
 step "CUDA tests" 190 "$python" -m pytest -q --tb=short -p no:cacheprovider -m cuda --simulate-gpu \
   tests/statevc tests/statevc_baselines tests/statevc_bench/test_{gpu,judges}.py
-step Benchmark 270 "$python" -m scripts.speed --seeded "$kit/pairs.tsv" --sources 16 "$@"
+step Benchmark 270 "$python" -m scripts.speed --data-root "$kit/shared/data/LibriSpeech" --sources 16 "$@"
 echo "The report is $report"
 exit $status

@@ -11,7 +11,7 @@ from tabulate import tabulate
 
 from scripts import check_precision
 from scripts.speed.isolation import isolated
-from scripts.speed.sample import make_sample, seeded_sample
+from scripts.speed.sample import make_sample
 from statevc.backbones.paper import HIFIGAN, WAVLM
 from statevc.compute.runtime import Runtime
 from statevc.io.errors import command
@@ -39,28 +39,17 @@ def main() -> None:
     add("--device", default="auto", choices=["auto", "cpu", "cuda"])
     add("--sources", type=int, default=3, help="each is converted to all 39 targets")
     add("--plain-pairs", type=int, default=12, help="how many of them the plain loop does")
-    add("--seeded", type=Path, metavar="PAIRS", help="a manifest; Whisper's weights are seeded")
     args = parser.parse_args()
     with command(), tempfile.TemporaryDirectory() as work:
         fetch_weights([WAVLM, HIFIGAN, XVECTOR, *Whisper().weights], args.models_dir)
         with contextlib.redirect_stdout(sys.stderr):
-            make = seeded_sample if args.seeded else make_sample
-            sample = make(
-                args.seeded or args.data_root,
-                args.sources,
-                Path(work),
-                args.models_dir,
-                args.device,
+            sample = make_sample(
+                args.data_root, args.sources, Path(work), args.models_dir, args.device
             )
         print(Runtime(args.models_dir, args.device).hardware())
         every = range(len(sample.pairs))
         arms = {"plain loop": isolated("plain:plain_loop", sample, args.plain_pairs)}
-        stacks = [("paper", "auto"), ("paper", "fp32")]
-        if sample.seeded:
-            print("All weights are seeded, Whisper's too, and its transcripts have forced lengths.")
-        else:
-            stacks.append(("embedded", "auto"))
-        for stack, precision in stacks:
+        for stack, precision in (("paper", "auto"), ("paper", "fp32"), ("embedded", "auto")):
             arms[f"{stack}, {precision}"] = isolated(
                 "ours:pipeline", sample, stack, precision, every
             )
@@ -77,11 +66,10 @@ def main() -> None:
             ratios[f"plain loop / {name}, with a full run's share of encoding"] = (
                 _per_pair(plain) / full
             )
-        if not sample.seeded:
-            embedded = arms["embedded, auto"][0]
-            ratios["embedded, once encoded / its ASR"] = _per_pair(
-                embedded, *STAGES[1:]
-            ) / _per_pair(embedded, "asr")
+        embedded = arms["embedded, auto"][0]
+        ratios["embedded, once encoded / its ASR"] = _per_pair(embedded, *STAGES[1:]) / _per_pair(
+            embedded, "asr"
+        )
         ratios["plain encode, convert and vocode / statevc convert"] = _per_pair(
             plain, *STAGES[:3]
         ) / _per_pair(arms["statevc convert"][0])
@@ -102,15 +90,8 @@ def main() -> None:
             ["", "pairs", *STAGES, "all", "start-up (s)", "peak GB", "GPU GB"],
         )
         _print("Ratios", ratios.items(), ["", "×"])
-        if not sample.seeded:
-            _print(
-                "ASR",
-                isolated("recognisers:recognisers", sample, 16)[0],
-                ["", "s a clip", "same text"],
-            )
-            _print(
-                "Feature methods", isolated("methods:feature_methods", sample)[0], ["", "ms a pair"]
-            )
+        _print("ASR", isolated("recognisers:recognisers", sample)[0], ["", "s a clip", "same text"])
+        _print("Feature methods", isolated("methods:feature_methods", sample)[0], ["", "ms a pair"])
         _print(
             "A user's class in its worker", isolated("worker:overhead")[0], ["", "ms added a pair"]
         )

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from scripts.speed.sample import Sample
-from scripts.speed.seeded import ForcedWhisper
 from statevc import cli
 from statevc.compute.runtime import Runtime
 from statevc.compute.stopwatch import Stopwatch, stage
@@ -18,7 +17,6 @@ from statevc.io.settings import settings
 from statevc_bench.config.compose import Configs, expand
 from statevc_bench.config.setup import load_setup
 from statevc_bench.judges.whisper import Whisper
-from statevc_bench.judges.whisper_decoding import load_model
 from statevc_bench.run.runner import Runner
 
 
@@ -27,14 +25,9 @@ class WhisperOnSpeech(Whisper):
     """For each clip that it is given, it transcribes one of the sample's speech instead."""
 
     speech: tuple[str, ...] = ()
-    seeded: bool = False
 
     def load(self, runtime: Runtime) -> Callable[[Sequence[Wave]], list[str]]:
-        if self.seeded:
-            model = load_model(self.weights[0].path(runtime.models_dir), runtime.device)
-            transcribe: Any = ForcedWhisper(model, self.language, self.task).transcribe
-        else:
-            transcribe = Whisper.load(self, runtime)
+        transcribe = Whisper.load(self, runtime)
         read = {name: audio.read(Path(name)) for name in set(self.speech)}
         speech = itertools.cycle([read[name] for name in self.speech])
         return lambda waves: transcribe([next(speech) for _ in waves])
@@ -49,9 +42,7 @@ def pipeline(sample: Sample, stack: str, precision: str, indices: range) -> dict
         overrides += [f"cache_dir={empty}"]
         config = load_setup(expand(overrides, multirun=False)[0], Configs())
         if stack == "paper":
-            judge = WhisperOnSpeech(
-                speech=tuple(str(sample.speech[i]) for i in indices), seeded=sample.seeded
-            )
+            judge = WhisperOnSpeech(speech=tuple(str(sample.speech[i]) for i in indices))
             config.measures[1] = dataclasses.replace(config.measures[1], judge=judge)
         with Runner(config) as runner:
             results, _ = runner.run(0, sample.work / name, watch)

@@ -10,7 +10,6 @@ from speechbrain.processing.features import InputNormalization
 from transformers import SpeechT5HifiGan, SpeechT5HifiGanConfig
 
 from scripts.speed.sample import Sample
-from scripts.speed.seeded import token_count
 from statevc import StateVC
 from statevc.backbones.paper import HIFIGAN, WAVLM
 from statevc.backbones.wavlm import load_wavlm
@@ -19,7 +18,7 @@ from statevc.compute.stopwatch import Stopwatch, stage
 from statevc.io import audio
 from statevc.weights.checkpoint import WEIGHT_NORM, read_checkpoint, renamed
 from statevc_bench.judges.whisper import Whisper
-from statevc_bench.judges.whisper_decoding import load_model
+from statevc_bench.judges.whisper_network import load_model
 from statevc_bench.judges.xvector import XVECTOR
 
 
@@ -73,12 +72,7 @@ def plain_loop(sample: Sample, count: int) -> dict[str, Any]:
         with stage("asr"):
             torch.manual_seed(0)
             speech = audio.read(sample.speech[i])
-            if sample.seeded:  # whose doubts would make `transcribe` try again five times
-                mel = whisper.log_mel_spectrogram(whisper.pad_or_trim(speech), device=device)
-                options = {"without_timestamps": True, "sample_len": token_count(speech) + 1}
-                whisper.decode(recogniser, mel, language="en", fp16=False, **options)
-            else:
-                whisper.transcribe(recogniser, speech, language="en", fp16=False)
+            whisper.transcribe(recogniser, speech, language="en", fp16=False)
         with stage("speaker"):
             one = torch.ones(1, device=device)
             a, b = (

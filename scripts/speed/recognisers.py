@@ -3,6 +3,7 @@
 import ctypes
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from scripts.speed.sample import Sample
 from statevc.compute.runtime import Runtime
 from statevc.io.audio import Wave
 from statevc_bench.judges.whisper import Whisper
-from statevc_bench.judges.whisper_decoding import load_model
+from statevc_bench.judges.whisper_network import load_model
 
 Recogniser = Callable[[Sequence[Wave]], list[str]]
+CLIPS = 16
 OPTIONS = whisper.DecodingOptions(language="en", without_timestamps=True, fp16=False)
 
 
@@ -59,9 +61,9 @@ def _has_cublas_12() -> bool:
         return False
 
 
-def recognisers(sample: Sample, count: int) -> list[tuple[str, float, str]]:
+def recognisers(sample: Sample) -> list[tuple[str, float, str]]:
     """For each: seconds a clip, and on how many clips it gives the oracle's text."""
-    runtime, waves = Runtime(sample.models_dir, sample.device), sample.heard(sample.spread(count))
+    runtime, waves = Runtime(sample.models_dir, sample.device), sample.heard(sample.spread(CLIPS))
     model = load_model(Whisper().weights[0].path(sample.models_dir), runtime.device)
     reduced = "float16" if runtime.device.type == "cuda" else "int8"
     arms: dict[str, Callable[[], Recogniser]] = {
@@ -71,6 +73,7 @@ def recognisers(sample: Sample, count: int) -> list[tuple[str, float, str]]:
             ]
         ),
         "ours": lambda: Whisper().load(runtime),
+        "ours, fp32": lambda: Whisper().load(replace(runtime, precision="fp32")),
         "faster-whisper, float32": lambda: _faster_whisper(sample, model, "float32"),
         f"faster-whisper, {reduced}": lambda: _faster_whisper(sample, model, reduced),
     }

@@ -9,7 +9,6 @@ from statevc.io.audio import Wave
 from statevc.weights.locate import home
 from statevc_bench import cli
 from statevc_bench.corpora.librispeech import LibriSpeech
-from statevc_bench.corpora.lists import Manifest
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.splits import fetch_splits
 from statevc_bench.results.run import clip_path
@@ -22,7 +21,6 @@ class Sample:
     work: Path
     models_dir: Path
     device: str
-    seeded: bool = False  # whether Whisper's weights are, so that transcripts need forced lengths
 
     def heard(self, indices: range) -> list[Wave]:
         return [audio.read(self.speech[i]) for i in indices]
@@ -41,15 +39,6 @@ class Sample:
                 files = pair.source.path.absolute(), pair.reference.path.absolute()
                 writer.writerow([*files, pair.source.text, self.work / name / f"{pair.name}.wav"])
         return path
-
-
-def seeded_sample(
-    manifest: Path, sources: int, work: Path, models_dir: Path, device: str
-) -> Sample:
-    pairs = Manifest(manifest).pairs(0, work)
-    chosen = list(dict.fromkeys(pair.source for pair in pairs))[:sources]
-    pairs = [pair for pair in pairs if pair.source in chosen]
-    return Sample(pairs, [pair.source.path for pair in pairs], work, models_dir, device, True)
 
 
 def chosen_pairs(root: Path | None, sources: int) -> list[Pair]:
@@ -81,6 +70,7 @@ def make_sample(
                 *(
                     "judge.language=en",
                     "audio.keep=all",
+                    f"models_dir={models_dir}",
                     f"device={device}",
                     f"output_dir={work / method}",
                 ),

@@ -16,19 +16,15 @@ from torch import Tensor
 from torch.nn.functional import conv2d, conv_transpose2d, leaky_relu, linear
 
 from statevc.compute.batching import pieces
+from statevc.compute.layers import DTYPES
 from statevc.compute.padding import padded
 from statevc.compute.parallel import run_batches
-from statevc.compute.runtime import Arithmetic, Runtime
+from statevc.compute.runtime import Runtime
 from statevc.compute.stopwatch import stage
 from statevc.io.audio import Wave
 
 log = logging.getLogger("statevc")
 
-DTYPES: dict[Arithmetic, torch.dtype] = {
-    "fp32": torch.float32,
-    "bf16": torch.bfloat16,
-    "fp16": torch.float16,
-}
 UPSAMPLING = (10, 8, 2, 2)
 HOP = 320  # their product
 BRANCHES = 3  # residual stacks side by side after each upsampling

@@ -7,11 +7,17 @@ MKL, reaches under half its speed on AMD processors.
 import torch
 from torch import Tensor, nn
 
+from statevc.compute.runtime import Arithmetic
+
 _PRIVATE_OPERATORS = ("_reorder_linear_weight", "_linear_pointwise")  # which a release may drop
-QUERIES_AT_ONCE = 500  # their scores stay in cache
+DTYPES: dict[Arithmetic, torch.dtype] = {
+    "fp32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+}
 
 
-def _has_onednn(tensor: Tensor) -> bool:
+def has_onednn(tensor: Tensor) -> bool:
     return (
         tensor.device.type == "cpu"
         and torch.backends.mkldnn.is_available()
@@ -25,7 +31,7 @@ class Dense(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         super().__init__()
-        self._onednn = _has_onednn(weight)
+        self._onednn = has_onednn(weight)
         if self._onednn:
             weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous())
         self._operands = (weight, bias)
@@ -44,17 +50,3 @@ def use_dense(module: nn.Module) -> None:
             setattr(module, name, Dense(child.weight, child.bias))
         else:
             use_dense(child)
-
-
-def long_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """Unmasked scaled dot-product attention on [B, heads, T, width], for T in the hundreds."""
-    if not _has_onednn(queries):
-        return nn.functional.scaled_dot_product_attention(queries, keys, values)
-    mixed = torch.empty_like(queries)
-    for clip in zip(queries, keys, values, mixed, strict=True):
-        for q, k, v, out in zip(*clip, strict=True):
-            score, mix = Dense(k * k.shape[1] ** -0.5), Dense(v.T)
-            for start in range(0, len(q), QUERIES_AT_ONCE):
-                scores = score(q[start : start + QUERIES_AT_ONCE].contiguous())
-                out[start : start + QUERIES_AT_ONCE] = mix(torch.softmax(scores, -1, out=scores))
-    return mixed

@@ -13,7 +13,7 @@ from statevc_bench.check import answers
 from statevc_bench.check.cli import main
 from statevc_bench.config.compose import Configs
 from statevc_bench.config.setup import load_setup
-from statevc_bench.judges import ge2e, whisper_decoding
+from statevc_bench.judges import ge2e, whisper_network
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ BREAKS = {
     "the encoder": (world.WorldAnalysis, "_analyse", scrambled(world.WorldAnalysis._analyse)),
     "the vocoder": (world.WorldSynthesis, "_synthesise", lambda _, c: np.zeros(16_000, np.float32)),
     "the speaker judge": (ge2e, "_levelled", np.zeros_like),
-    "Whisper": (whisper_decoding, "gelu", torch.zeros_like),
+    "Whisper": (whisper_network, "gelu", torch.zeros_like),
 }
 
 

@@ -14,8 +14,9 @@ from statevc.compute.runtime import Runtime
 from statevc.io import audio
 from statevc.weights.checkpoint import read_checkpoint
 from statevc_bench.check import cli as check
+from statevc_bench.judges import whisper_decoding
 from statevc_bench.judges.whisper import Whisper
-from statevc_bench.judges.whisper_decoding import GreedyWhisper, load_model
+from statevc_bench.judges.whisper_network import Encoder
 from statevc_bench.run import helpers, pipeline
 from statevc_bench.scores import text
 
@@ -67,27 +68,20 @@ def test_the_vocoder_halves_a_batch_that_doesnt_fit(standins):
     assert all(error(*waves) < 1e-4 for waves in zip(found, expected, strict=True))
 
 
-def test_whisper_shrinks_its_cache_when_memory_runs_out_and_gives_it_back(models):
-    model = load_model(Whisper().weights[0].path(models), Runtime(models, "cuda").device)
-    whisper = GreedyWhisper(model, "en", "transcribe")
-    whisper.rules.sample_len = 4
-    waves = [audio.read(demo_clip("john", number)) for number in range(6)]
-    expected = whisper.transcribe(waves)
-    with room_for(230):  # the cache for six clips fits, but then the encoder doesn't
-        assert whisper.transcribe(waves) == expected
-    assert (whisper.batch < 6, whisper.cross_attention_cache.numel()) == (True, 0)
+def test_whisper_halves_a_batch_that_doesnt_fit(models, short_transcripts, monkeypatch):
+    transcribe = Whisper().load(Runtime(models, "cuda", "fp32"))
+    waves = [audio.read(demo_clip("john", number)) for number in range(4)]
+    expected, sizes, encode = transcribe(waves), [], Encoder.__call__
+    monkeypatch.setattr(Encoder, "__call__", lambda *a: sizes.append(len(a[1])) or encode(*a))
+    with room_for(100):
+        assert transcribe(waves) == expected
+    assert sizes[:2] == [4, 2]
 
 
 @pytest.fixture
 def short_transcripts(monkeypatch):
     """Stand-ins make noise, on which Whisper goes on and on."""
-    construct = GreedyWhisper.__init__
-
-    def limited(self, *arguments):
-        construct(self, *arguments)
-        self.rules.sample_len = 3
-
-    monkeypatch.setattr(GreedyWhisper, "__init__", limited)
+    monkeypatch.setattr(whisper_decoding, "MAX_TOKENS", 3)
 
 
 def test_table_1_on_the_gpu_has_the_cpus_scores(

@@ -18,7 +18,7 @@ from statevc_bench.judges.language import SpokenLanguage
 from statevc_bench.judges.mos import DistillMos
 from statevc_bench.judges.wav2vec2 import Wav2Vec2
 from statevc_bench.judges.whisper import Whisper, windows
-from statevc_bench.judges.whisper_decoding import GreedyWhisper, load_model
+from statevc_bench.judges.whisper_network import load_model
 from statevc_bench.judges.xvector import XVector
 from statevc_bench.run import language
 from statevc_bench.scores.text import edits, loops
@@ -66,24 +66,10 @@ def test_whisper_gives_the_oracles_text_in_any_batch(models, speech, garbled, de
     options = whisper.DecodingOptions(language="en", without_timestamps=True, fp16=False)
     mels = (whisper.log_mel_spectrogram(whisper.pad_or_trim(wave)) for wave in waves)
     expected = [whisper.decode(oracle, mel, options).text for mel in mels]
-    transcribe = Whisper().load(Runtime(models, device))
+    transcribe = Whisper().load(Runtime(models, device, "fp32"))
     assert transcribe(waves) == expected
     assert transcribe(waves[5:2:-1]) == expected[5:2:-1]
     assert any(map(loops, expected))  # so a clip that reaches the length limit is covered
-
-
-def test_whisper_shrinks_its_batch_when_memory_runs_out(models, monkeypatch):
-    allocate = GreedyWhisper._allocate
-
-    def cramped(self, rows):
-        if rows > 1:
-            raise torch.OutOfMemoryError
-        allocate(self, rows)
-
-    monkeypatch.setattr(GreedyWhisper, "_allocate", cramped)
-    waves = [audio.read(demo_clip(voice)) for voice in ("john", "cori")]
-    first, second = Whisper().load(Runtime(models, "cpu"))(waves)
-    assert ("garage" in first, "kitchen" in second) == (True, True)
 
 
 @pytest.mark.parametrize("judge", [Whisper(), Wav2Vec2()], ids=["whisper", "wav2vec2"])

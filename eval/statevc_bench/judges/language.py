@@ -29,7 +29,7 @@ class SpokenLanguage(Model[Wave, Heard]):
 
         from statevc.compute.layers import use_dense
         from statevc.compute.parallel import side_by_side
-        from statevc_bench.judges.whisper_decoding import load_model
+        from statevc_bench.judges.whisper_network import load_model
 
         model = load_model(self.weights[0].path(runtime.models_dir), runtime.device)
         use_dense(model)

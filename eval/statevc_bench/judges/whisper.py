@@ -1,7 +1,8 @@
 """The content judge: Whisper; by default base, English, greedy, no timestamps, no fallback."""
 
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -30,12 +31,14 @@ WINDOW = 30 * RATE  # all that Whisper hears at once
 EARLIEST_CUT = 15 * RATE
 SHORTEST_TAIL = 5 * RATE  # Whisper invents words for a scrap of audio
 PAUSE = RATE // 5
+T = TypeVar("T")
+_loaded: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 
 
 @settings
 class Whisper(Model[Wave, str]):
     size: Size = "base"
-    language: Literal["en"] = "en"
+    language: str = "en"  # one of Whisper's codes
     task: Literal["transcribe"] = "transcribe"
     # `transcribe` is `whisper.transcribe` with its default retries, seeded, as other papers use.
     decoding: Literal["greedy", "transcribe"] = "greedy"
@@ -47,26 +50,38 @@ class Whisper(Model[Wave, str]):
         url = f"https://huggingface.co/openai/{name}/resolve/{revision}/model.safetensors"
         return (Weights(Release(f"{name}/model.safetensors", url, sha256)),)
 
-    def load(self, runtime: Runtime) -> Callable[[Sequence[Wave]], list[str]]:
-        from statevc_bench.judges.whisper_decoding import (
-            GreedyWhisper,
-            load_model,
-            transcribe_seeded,
-        )
+    @property
+    def follows_precision(self) -> bool:  # type: ignore[override]
+        return self.decoding == "greedy"
 
-        model = load_model(self.weights[0].path(runtime.models_dir), runtime.device)
+    def load(self, runtime: Runtime) -> Callable[[Sequence[Wave]], list[str]]:
+        from statevc_bench.judges.whisper_decoding import GreedyWhisper, transcribe_seeded
+        from statevc_bench.judges.whisper_network import load_model
+
+        path = self.weights[0].path(runtime.models_dir)
         if self.decoding == "transcribe":
+            model = _shared((path, runtime.device), lambda: load_model(path, runtime.device))
             return lambda waves: [
                 transcribe_seeded(model, w, self.language, self.task) for w in waves
             ]
-        recogniser = GreedyWhisper(model, self.language, self.task)
+        recogniser = _shared(
+            (path, runtime.device, runtime.arithmetic),
+            lambda: GreedyWhisper(load_model(path, runtime.device), runtime.arithmetic),
+        )
+        rules = recogniser.rules(self.language, self.task)
 
         def transcribe(waves: Sequence[Wave]) -> list[str]:
             cut = [windows(wave) for wave in waves]
-            texts = iter(recogniser.transcribe([window for clip in cut for window in clip]))
+            texts = iter(recogniser.transcribe([part for clip in cut for part in clip], rules))
             return [" ".join(filter(None, [next(texts) for _ in clip])) for clip in cut]
 
         return transcribe
+
+
+def _shared(key: Hashable, load: Callable[[], T]) -> T:
+    """Judges that differ only in their language use one network."""
+    network: T = _loaded.get(key) or _loaded.setdefault(key, load())
+    return network
 
 
 def windows(wave: Wave) -> list[Wave]:
