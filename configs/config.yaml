@@ -16,7 +16,8 @@ sweep:
   transform: null
 
 pairs:
-  limit: null  # the first N pairs; null for all
+  set: all  # or quick: 10 balanced pairs per speaker, 400 on test-clean
+  limit: null  # the first N pairs of that set; null for all
   seed: 0  # a list repeats the run on each draw
 
 audio:

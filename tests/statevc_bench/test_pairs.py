@@ -4,15 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import rows
+from helpers import VOICES, rows, save_clip
 
 from statevc.io.errors import UserError
 from statevc_bench.corpora.librispeech import DEMO, Demo, LibriSpeech
-from statevc_bench.corpora.pairs import Utterance, digest, make_pairs
+from statevc_bench.corpora.pairs import Utterance, digest, make_pairs, quick_set
 from statevc_bench.corpora.recordings import Recording, reference_of
 from statevc_bench.scores.text import edits
 
 PROTOCOL_SHA256 = "5810f9b2c10a79439bfa86bd6e2b0c0fc9e52dcd5fd07370f6b85fbc84be95df"
+QUICK_SHA256 = "7b014ec93d1f023610a357a86bbe9406aa0a5ed6ce1dce4d5c573f705324d638"
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,47 @@ def test_the_reference_is_the_first_in_range_or_the_closest(durations, chosen):
     assert (
         make_pairs(corpus, seconds=lambda path: lengths.get(path, 7))[0].reference == rest[chosen]
     )
+
+
+def test_the_quick_set_is_balanced_and_so_are_its_first_100_and_200_pairs(pairs):
+    def times(items):
+        return set(Counter(items).values())
+
+    quick = quick_set(pairs, 0)
+    assert set(quick) < set(pairs)
+    assert digest(quick) == QUICK_SHA256
+    assert len({(p.source.speaker, p.reference.speaker) for p in quick}) == len(quick) == 400
+    for count, source, reference in ((100, {1}, {2, 3}), (200, {1}, {5}), (400, {2}, {10})):
+        first = quick[:count]
+        assert times(p.source for p in first) == source
+        assert times(p.reference for p in first) == reference
+        assert times(u.speaker for p in first for u in (p.source, p.reference)) == {count // 20}
+
+
+@pytest.mark.parametrize("speakers", [11, 12, 25])
+def test_another_corpus_gets_ten_quick_pairs_per_speaker(speakers):
+    corpus = [
+        Utterance(f"{s}-{i}", str(s), Path()) for s in range(speakers) for i in range(2 + s % 7)
+    ]
+    quick = quick_set(make_pairs(corpus, 3, seconds=lambda _: 7), 3)
+    assert len({(p.source.speaker, p.reference.speaker) for p in quick}) == 10 * speakers
+    assert set(Counter(p.reference for p in quick).values()) == {10}
+
+
+def test_a_full_run_reuses_the_quick_sets_work(bench, tmp_path):
+    for speaker in range(11):
+        for number in range(2):
+            path = tmp_path / f"corpus/{speaker}/{speaker}-{number}.wav"
+            save_clip(path, VOICES[number], seconds=0.5 + speaker / 100)
+    run = "data=speakers", f"data.path={tmp_path / 'corpus'}", "judge.language=en", "audio.keep=0"
+    quick = bench(*run, "pairs.set=quick", "pairs.limit=1")
+    assert quick.record["pairs"].items() >= {"set": "quick", "count": 1, "of": 110}.items()
+    assert f"{quick.record['clips']['computed']} stored" in bench(*run, "dry_run=true").out
+
+
+def test_a_corpus_without_a_quick_set_is_refused(bench):
+    assert "at least 11 speakers, and the corpus has 3" in bench("pairs.set=quick").err
+    assert "use pairs.limit" in bench("pairs.set=quick", "data=manifest", "data.path=a.tsv").err
 
 
 def test_a_longer_reference_continues_the_fixed_one():

@@ -23,6 +23,7 @@ from statevc_bench.run.setup import Setup
 
 @settings
 class _Pairs:
+    set: Literal["all", "quick"]
     limit: Count | None
     seed: Annotated[list[Whole], Field(min_length=1)]
 
@@ -88,6 +89,8 @@ def load_setup(
     stack: _Stack = build(_Stack, top.stack, "stack.")
 
     corpus: Corpus = instantiate(top.data, "data.")
+    if pairs.set == "quick" and not corpus.has_held_out_speech:
+        raise UserError("pairs.set=quick is not for a list that fixes its pairs; use pairs.limit")
     given = dict(line.lstrip("+").split("=", 1) for line in overrides)
     experiment = Experiment(resolved, configs, corpus, given, systems)
     names = experiment.systems
@@ -125,6 +128,7 @@ def load_setup(
         launcher=launcher,
         runtime=runtime,
         seeds=list(dict.fromkeys(pairs.seed)),
+        pair_set=pairs.set,
         limit=pairs.limit,
         keep=None if keep == "all" else keep,
         compare_to=top.compare_to,

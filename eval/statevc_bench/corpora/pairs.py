@@ -13,6 +13,7 @@ from statevc_bench.corpora.ids import short_hash
 SOURCES_PER_SPEAKER = 5
 MAX_SPEAKERS = 1200  # pairs grow with its square; LibriSpeech's largest split has 1,166
 REFERENCE_SECONDS = (5.0, 10.0)
+QUICK_ROUNDS = 2 * SOURCES_PER_SPEAKER
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,32 @@ def make_pairs(
         if reference.speaker != source.speaker
     ]
     return named_apart(sorted(pairs, key=lambda p: _shuffled(seed, p.source.id, p.reference.id)))
+
+
+def quick_set(every_pair: Sequence[Pair], seed: int) -> list[Pair]:
+    """Choose 10 pairs per speaker from those of `make_pairs`: 400 of test-clean's 7,800.
+
+    The speakers stand in a circle. In round r, each one's next source goes to the speaker r places
+    on. So every round has each speaker once in each role, and five rounds have each source once.
+    """
+    ranked: defaultdict[tuple[str, str], dict[int, Pair]] = defaultdict(dict)
+    for pair in every_pair:
+        ranked[pair.source.speaker, pair.reference.speaker][pair.rank] = pair
+    circle = sorted({speaker for speaker, _ in ranked}, key=lambda own: _shuffled(seed, own))
+    count = len(circle)
+    if count <= QUICK_ROUNDS:
+        raise UserError(
+            f"pairs.set=quick needs at least {QUICK_ROUNDS + 1} speakers, and the corpus has "
+            f"{count}; use all its pairs, or pairs.limit"
+        )
+    # Even places first: half of an odd round then has every speaker once, as in the first 100.
+    places = [*range(0, count, 2), *range(1, count, 2)]
+    chosen = []
+    for done in range(QUICK_ROUNDS):
+        for place in places:
+            by_rank = ranked[circle[place], circle[(place + done + 1) % count]]
+            chosen.append(by_rank[done % len(by_rank)])
+    return chosen
 
 
 def named_apart(pairs: list[Pair]) -> list[Pair]:

@@ -44,7 +44,7 @@ def describe_run(runner: Runner, folder: Path) -> str:
     if not runner.has_corpus:
         return "\n".join([*lines, "The pairs can be counted once the corpus is downloaded."])
     for seed in setup.seeds:
-        pairs = runner.pairs(seed)[: setup.limit]
+        pairs = setup.chosen(runner.pairs(seed), seed)
         conversions = len(pairs) * len(runner.systems)
         lines.append(f"Seed {seed}: {counted(len(pairs), 'pair')}, {counted(conversions, 'row')}")
         if downloads or archives(runner.splits):

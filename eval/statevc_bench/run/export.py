@@ -17,7 +17,7 @@ def export_pairs(runner: Runner, folder: Path) -> str:
     if len(setup.seeds) > 1:
         raise UserError("experiment=pairs takes one pairs.seed")
     runner.fetch()
-    pairs = runner.pairs(setup.seeds[0])[: setup.limit]
+    pairs = setup.chosen(runner.pairs(setup.seeds[0]), setup.seeds[0])
     frame, converted = pairs_frame(pairs), (folder / "converted").absolute()
     manifest = frame.assign(
         source=[str(pair.source.path.absolute()) for pair in pairs],

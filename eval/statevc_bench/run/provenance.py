@@ -49,8 +49,9 @@ def describe_setup(setup: Setup, fitting: Fitting | None) -> dict[str, Any]:
 
 
 def describe_pairs(setup: Setup, every_pair: Sequence[Pair], seed: int) -> dict[str, Any]:
-    pairs = every_pair[: setup.limit]
+    pairs = setup.chosen(every_pair, seed)
     return {
+        "set": setup.pair_set,
         "count": len(pairs),
         "of": len(every_pair),
         "seed": seed,

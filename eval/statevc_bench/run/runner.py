@@ -109,7 +109,7 @@ class Runner:
     def pairs(self, seed: int) -> list[Pair]:
         """Return all pairs of the corpus, once the run's share of them has been checked."""
         every_pair = self.setup.corpus.pairs(seed, self.setup.cache_dir)
-        pairs = every_pair[: self.setup.limit]
+        pairs = self.setup.chosen(every_pair, seed)
         if len(pairs) * len(self.systems) > MAX_ROWS:
             raise UserError(
                 f"{len(self.systems)} systems on {len(pairs):,} pairs exceed the limit of "
@@ -153,7 +153,7 @@ class Runner:
         if not self.has_corpus:
             self.fetch()
         every_pair = self.pairs(seed)  # so that a fault in the user's files waits for no download
-        pairs = every_pair[: setup.limit]
+        pairs = setup.chosen(every_pair, seed)
         self._check_folder(output_dir, pairs)
         self.fetch()
         with stage("load"):

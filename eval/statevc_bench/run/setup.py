@@ -1,12 +1,14 @@
 """Everything that a run is asked to do, as typed objects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from statevc.backbones.base import Backbone
 from statevc.compute.runtime import Runtime
 from statevc_bench.corpora.base import Corpus
+from statevc_bench.corpora.pairs import Pair, quick_set
 from statevc_bench.results.layout import Output
 from statevc_bench.run.launch.base import Launcher
 from statevc_bench.scores.measures import Measure
@@ -30,6 +32,7 @@ class Setup:
     launcher: Launcher
     runtime: Runtime
     seeds: list[int]
+    pair_set: Literal["all", "quick"]
     limit: int | None
     keep: int | None  # None: all
     compare_to: str | None
@@ -52,6 +55,11 @@ class Setup:
         found = [code_of(system.method) for system in self.systems]
         found += [m.judge for m in self.measures if isinstance(m.judge, UserClass) and self.systems]
         return list(dict.fromkeys(filter(None, found)))
+
+    def chosen(self, every_pair: Sequence[Pair], seed: int) -> list[Pair]:
+        """The run's share of the corpus's pairs."""
+        pairs = quick_set(every_pair, seed) if self.pair_set == "quick" else every_pair
+        return list(pairs[: self.limit])
 
     def check_machine(self) -> None:
         """Raise a UserError if the run can't be launched here, before anything is downloaded."""
