@@ -5,6 +5,7 @@ outputs:
     caption: "Table 2: State definition and routing, with the Block transform"
     baseline: statevc_transform=block
     rank_within_parts: true
+    cite: false
     parts:
       - title: State definition
         rows:

@@ -22,10 +22,10 @@ from playwright.sync_api import expect
 from statevc_bench.corpora.librispeech import LibriSpeech
 from statevc_bench.listening import study as study_module
 from statevc_bench.listening.loudness import loudness
-from statevc_bench.listening.selection import choose_pairs
 from statevc_bench.listening.server import make_app
 from statevc_bench.listening.study import Study
 from statevc_bench.results.run import pairs_frame
+from statevc_bench.results.selection import choose_pairs
 from statevc_bench.scores.opinions import N_MOS, Opinions
 
 

@@ -2,46 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from statevc.io.errors import UserError
-from statevc.io.settings import checking, settings
 from statevc.io.wording import unknown
 from statevc_bench.config.compose import Configs
-from statevc_bench.config.objects import build
 from statevc_bench.config.own_class import is_own_class
 from statevc_bench.config.systems import family, given_system, systems
 from statevc_bench.corpora.base import Corpus
 from statevc_bench.results.layout import Output, Part, Row
+from statevc_bench.results.layout_file import Added, Asked, MethodRow, asked_outputs
 from statevc_bench.scores.opinions import REAL_SPEECH
 from statevc_bench.systems.system import System
-
-_TAKEN = ("scores", "summary", "ratings", "seeds", "sweep")  # by the run's other files
-
-
-@settings
-class _Config:
-    name: str
-    outputs: dict[str, dict[str, Any]]  # an Output's keys, and `added`
-
-
-@settings
-class _MethodRow:
-    method: str
-    label: str | None = None
-    sweep: dict[str, Any] = field(default_factory=dict)
-
-
-@settings
-class _Added:
-    """Where the method on the command line goes."""
-
-    title: str | None = None  # None: the method's name
-    sweep: dict[str, Any] = field(default_factory=dict)
 
 
 class Experiment:
@@ -64,20 +38,25 @@ class Experiment:
 
         skip = config["skip"]
         self._skip = dict.fromkeys([skip] if isinstance(skip, str) else skip, False)  # whether met
-        layout: _Config = build(_Config, config["experiment"], "experiment.")
+        read = asked_outputs(config["experiment"], "experiment.")
+        self.name, self.outputs, plots = config["experiment"].get("name", ""), list[Output](), []
         touched = any(key.split(".")[0] in ("method", "sweep") for key in overrides)
         if touched and given:
             raise UserError("evaluate takes systems, or method and sweep overrides, but not both")
-        read = [self._read(name, dict(keys)) for name, keys in layout.outputs.items()]
-        if (touched or given) and not any(added for _, added in read):
+        # The names by which a row can ask for the command line's method, or `evaluate`'s systems.
+        chosen = {family(config["method"])} if "_target_" in config["method"] else set()
+        self._own = set(given) if given else chosen - set(self._names)
+        listed = {row.method for asked in read for part in asked.parts for row in part.rows}
+        has_place = self._own and self._own <= listed
+        if (touched or given) and not (has_place or any(asked.added for asked in read)):
             raise UserError(
-                f"experiment={layout.name} has fixed systems: it takes no method or sweep"
+                f"experiment={self.name} has fixed systems: it takes no method or sweep"
             )
+        outputs = [self._output(asked) for asked in read]
         for name in (name for name, met in self._skip.items() if not met):
-            raise unknown(f"skip: experiment={layout.name} has no row {name}", name, self.systems)
-        self.name, self.outputs, plots = layout.name, list[Output](), []
+            raise unknown(f"skip: experiment={self.name} has no row {name}", name, self.systems)
         alone = not self.systems
-        for output, added in read:
+        for output, added in zip(outputs, (asked.added for asked in read), strict=True):
             parts = list(output.parts)
             if added and (touched or given or not parts):
                 rows = self._rows(self._added(added, alone))
@@ -93,28 +72,18 @@ class Experiment:
         self.outputs += plots
         self.left_out = [f"Left out: {' and '.join(n)} ({why})." for why, n in self._absent.items()]
 
-    def _read(self, name: str, keys: dict[str, Any]) -> tuple[Output, _Added | None]:
-        """Return an output with the rows that it lists, and its place for another method."""
-        prefix = f"experiment.outputs.{name}."
-        added, listed = keys.pop("added", None), keys.pop("parts", [])
-        output: Output = build(Output, keys | {"name": name}, prefix)
-        with checking(f"{prefix}parts."):
-            asked = TypeAdapter(list[Part[_MethodRow]]).validate_python(listed)
-        if name.lower() in _TAKEN or output.kind == "sweep":
-            raise UserError(f"{prefix[:-1]}: has the name or kind of another file of the run")
-        if output.kind == "panels" and (
-            added is not None or any(len(p.rows) > 1 or len(p.rows[0].sweep) != 1 for p in asked)
-        ):
-            raise UserError(f"{prefix[:-1]}: each panel should be one row that sweeps one setting")
-        parts = [
-            Part(rows, part.title)
-            for part in asked
-            if (rows := [row for own in part.rows for row in self._listed(own)])
-        ]
-        place = None if added is None else build(_Added, added, f"{prefix}added.")
-        return replace(output, parts=parts), place
+    def _output(self, asked: Asked) -> Output:
+        """The output with the rows that it lists."""
+        parts, absent = [], []
+        for part in asked.parts:
+            rows = []
+            for row in part.rows:
+                rows += (found := self._listed(row))
+                absent += [row.method] if len(found) < len(row.points) else []
+            parts += [Part(rows, part.title, part.latex)] if rows else []
+        return replace(asked.output, parts=parts, absent=absent)
 
-    def _rows(self, members: list[System], label: str | None = None) -> list[Row]:
+    def _rows(self, members: list[System], listed: MethodRow | None = None) -> list[Row]:
         for system in members:
             if system.name in REAL_SPEECH and system.builtin != system.name.title():
                 raise UserError(f"{system.name} is the name of an anchor; give the system another")
@@ -122,9 +91,12 @@ class Experiment:
             self.systems.setdefault(system.name, system)
             if (first.name, first.method) != (system.name, system.method):
                 raise UserError(f"two systems are called {system.name}; set method.name")
-        return [Row(system.name, label or system.label) for system in members]
+        return [(listed.row if listed else Row)(s.name, s.label) for s in members]
 
-    def _listed(self, row: _MethodRow) -> list[Row]:
+    def _listed(self, row: MethodRow) -> list[Row]:
+        if row.method in self._own:
+            members = self._added(Added(sweep=row.sweep), alone=False)
+            return self._rows([s for s in members if not self._given or s.name == row.method], row)
         own = self._method(row.method)
         if own.get("needs_stack", self._stack) != self._stack:
             self._absent[f"{own['needs_stack']} stack only"][own["label"]] = None
@@ -137,17 +109,17 @@ class Experiment:
                 own, self._standard(row.method), row.sweep, name_changes=True, debug=self._debug
             )
             kept = [system for system in members if not self._skips(row, system)]
-            return self._rows(kept, row.label)
+            return self._rows(kept, row)
         return []
 
-    def _skips(self, row: _MethodRow, system: System) -> bool:
+    def _skips(self, row: MethodRow, system: System) -> bool:
         met = self._skip.keys() & {row.method, system.name}
         self._skip |= dict.fromkeys(met, True)
         if met:
             self._absent["skipped on request"][row.label or system.label] = None
         return bool(met)
 
-    def _added(self, added: _Added, alone: bool) -> list[System]:
+    def _added(self, added: Added, alone: bool) -> list[System]:
         """The systems given to `evaluate`; or the chosen method, on both its sweeps."""
         if self._given:
             if added.sweep:

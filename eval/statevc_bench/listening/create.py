@@ -16,10 +16,10 @@ from statevc.io.errors import UserError
 from statevc.io.wording import unknown
 from statevc_bench.listening.loudness import gains
 from statevc_bench.listening.remake import HINT, ClipId, Remaker
-from statevc_bench.listening.selection import choose_pairs
 from statevc_bench.listening.study import Stimulus, Study
 from statevc_bench.results.publishing import CORE
 from statevc_bench.results.run import Run
+from statevc_bench.results.selection import choose_pairs
 from statevc_bench.scores.opinions import REAL_SPEECH
 
 log = logging.getLogger("statevc")

@@ -43,7 +43,6 @@ def read_ratings(path: Path, results: Run, study: str) -> pd.DataFrame:
     """Read ratings that were collected elsewhere, and report every faulty line together."""
     systems = {s.label.casefold(): name for name, s in results.systems.items()}
     systems |= {name.casefold(): name for name in (*REAL_SPEECH, *results.systems)}
-    pairs = set(zip(results.pairs["source"], results.pairs["reference"], strict=True))
     blank: list[str] = []
     rows, problems, seen = [], [], dict[tuple[str, ...], int]()
     for line in read_manifest(path, (*_KEY[1:], "score"), ("study",), may_be_empty=("score",)):
@@ -68,7 +67,7 @@ def read_ratings(path: Path, results: Run, study: str) -> pd.DataFrame:
         )
         if not system:
             cause = f"no system {row['system']}; the run has {', '.join(results.systems)}"
-        elif (row["source"], row["reference"]) not in pairs:
+        elif (row["source"], row["reference"]) not in results.by_pair:
             cause = f"the run has no pair {row['source']} → {row['reference']}"
         elif not scale:
             cause = f"the scale {row['scale']} should be {' or '.join(SCALES)}"

@@ -60,6 +60,7 @@ def is_reserved(column: str) -> bool:
         "part",
         "baseline",
         "reproduced",
+        "same_order",
         "seed",
         "rtf",
         "memory_gb",

@@ -1,4 +1,4 @@
-"""Choosing a test's pairs: seeded, and balanced over sex pairings, speakers and sentences."""
+"""Choosing pairs to listen to: seeded, and balanced over sex pairings, speakers and sentences."""
 
 import random
 from collections import Counter
