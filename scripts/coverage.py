@@ -1,88 +1,134 @@
-"""Simulate how often the 95% intervals hold the truth, and time them: python -m scripts.coverage
+"""Simulate how often the 95% intervals hold the truth: python -m scripts.coverage RUN [RUN]
 
-A speaker has one effect as a source and one as a target, correlated at 0.6. Each sentence and
-each pair adds its own. Word errors are Poisson, with a rate that those effects multiply.
+The runs give two systems on the same pairs. A score is its mean times a log-normal factor, made of
+effects of the source's speaker, the target, the sentence and the pair. Their covariances, between
+the systems and between a speaker's two roles, are fitted to those runs. Pairs that loop are left
+out, since no interval on a subset can allow for them.
 """
 
+import argparse
 import time
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from tabulate import tabulate
 
-from statevc_bench.scores.metrics import CER, SIM, WER
-from statevc_bench.scores.statistics import Estimator
+from statevc_bench.corpora.pairs import Utterance, make_pairs, quick_set
+from statevc_bench.results.run import Run
+from statevc_bench.scores.metrics import CER, SIM, WER, Metric, Values
+from statevc_bench.scores.statistics import ALPHA, Estimator
 
-CORRELATION = 0.6
-SPREADS = np.array([0.3, 0.3, 0.4, 0.3])  # source speaker, target speaker, sentence, pair
-BASE_WER = 8.0
-
-
-def design(speakers: int, sources: int) -> pd.DataFrame:
-    """The protocol's pairs for so many speakers, with so many sources each."""
-    return pd.DataFrame(
-        {
-            "source": f"{s}-{i}",
-            "reference": f"{r}-r",
-            "source_speaker": str(s),
-            "reference_speaker": str(r),
-        }
-        for s in range(speakers)
-        for i in range(sources)
-        for r in range(speakers)
-        if r != s
-    )
+IDS = ["source", "reference"]
 
 
-def simulate(trials: int, seed: int = 0) -> dict[str, tuple[float, float]]:
-    """By figure: the coverage of our interval, and of one from a standard error over pairs."""
-    rng, pairs = np.random.default_rng(seed), design(40, 5)
-    source, target = (
-        pairs[f"{role}_speaker"].astype(int).to_numpy() for role in ("source", "reference")
-    )
-    sentence = pd.factorize(pairs["source"])[0]
-    frame = pd.concat([pairs.assign(system=name) for name in "ab"], ignore_index=True)
+def designs(speakers: int = 40, sources: int = 5) -> dict[str, pd.DataFrame]:
+    """The protocol's pairs for so many speakers, and its subsets."""
+    utterances = [
+        Utterance(f"{s}-{i}", str(s), Path()) for s in range(speakers) for i in range(sources + 1)
+    ]
+    every = make_pairs(utterances, 0, sources, lambda _: 7.0)
+    chosen = {"all": every}
+    if len(every) > 400:
+        quick = quick_set(every, 0)
+        chosen |= {"quick": quick, "quick, first 200": quick[:200], "quick, first 100": quick[:100]}
+        chosen |= {"first 200": every[:200], "first 100": every[:100]}
+    columns = [*IDS, "source_speaker", "reference_speaker"]
+    return {
+        name: pd.DataFrame(
+            [(p.source.id, p.reference.id, p.source.speaker, p.reference.speaker) for p in pairs],
+            columns=columns,
+        )
+        for name, pairs in chosen.items()
+    }
+
+
+@dataclass(frozen=True)
+class Components:
+    """Of one metric, for two systems. The covariances are of the effects' logarithms."""
+
+    means: Values  # [2]
+    speaker: Values  # [4, 4]: as a source in each system, then as a target
+    sentence: Values  # [2, 2]
+    pair: Values  # [2, 2]
+    sizes: Values  # of sentences: their words, or ones
+
+    @staticmethod
+    def fitted(metric: Metric, pairs: pd.DataFrame, values: Values) -> "Components":
+        """By moments. `values` is [system, the metric's columns, pair]."""
+        above, below = np.stack([metric.terms(own) for own in values], axis=1)
+        means = above.sum(1) / below.sum(1)
+        expected = means[:, None] * below
+        source, target, sentence = (
+            pairs[name].to_numpy(str) for name in ("source_speaker", "reference_speaker", "source")
+        )
+
+        def covariance(related: np.ndarray) -> Values:
+            products, scale = (x @ related @ x.T for x in (above - expected, expected))
+            return np.asarray(np.log1p(products / scale))
+
+        itself, same_sentence = np.eye(len(pairs), dtype=bool), sentence[:, None] == sentence
+        as_source = covariance((source[:, None] == source) & ~same_sentence)
+        as_target = covariance((target[:, None] == target) & ~itself)
+        across = covariance(source[:, None] == target)
+        with_sentence = covariance(same_sentence & ~itself)
+        return Components(
+            means,
+            _possible(np.block([[as_source, across], [across.T, as_target]])),
+            _possible(with_sentence - as_source),
+            _possible(covariance(itself) - with_sentence - as_target),
+            below[0],
+        )
+
+    def draw(self, pairs: pd.DataFrame, rng: np.random.Generator) -> tuple[Values, Values]:
+        """Factors [system, pair] with a mean of 1, and each pair's size."""
+        source, target = (pairs[f"{role}_speaker"].to_numpy(int) for role in IDS)
+        sentence = pd.factorize(pairs["source"])[0]
+        speakers, sentences, own = (
+            rng.multivariate_normal(np.zeros(len(covariance)), covariance, count)
+            for covariance, count in (
+                (self.speaker, max(source.max(), target.max()) + 1),
+                (self.sentence, sentence.max() + 1),
+                (self.pair, len(pairs)),
+            )
+        )
+        effects = speakers[source, :2] + speakers[target, 2:] + sentences[sentence] + own
+        total = np.diag(self.speaker[:2, :2] + self.speaker[2:, 2:] + self.sentence + self.pair)
+        return np.exp(effects - total / 2).T, rng.choice(self.sizes, sentence.max() + 1)[sentence]
+
+
+def _possible(covariance: Values) -> Values:
+    """The nearest covariance without a negative variance, which moments can give."""
+    values, vectors = np.linalg.eigh(covariance)
+    return np.asarray((vectors * values.clip(0)) @ vectors.T)
+
+
+def simulate(metric: Metric, model: Components, pairs: pd.DataFrame, trials: int) -> list[float]:
+    """How often each system's interval and their difference's hold the truth.
+
+    Last, how often the first is said to differ from the second, scaled to the same mean.
+    """
+    rng, outcomes = np.random.default_rng(0), []
+    means = {"a": model.means[0], "b": model.means[1], "like a": model.means[0]}
+    frame = pd.concat([pairs.assign(system=name) for name in means], ignore_index=True)
     scores = Estimator(pairs, frame)  # it reads `frame`, whose values each trial replaces
-
-    def effects() -> np.ndarray:
-        speakers = rng.multivariate_normal([0, 0], [[1, CORRELATION], [CORRELATION, 1]], 40)
-        own = (
-            speakers[source, 0],
-            speakers[target, 1],
-            rng.normal(size=200)[sentence],
-            rng.normal(size=len(pairs)),
-        )
-        return np.asarray(SPREADS @ own)
-
-    hits: dict[str, list[tuple[bool, bool]]] = {}
     for _ in range(trials):
-        # The two systems share most of what makes a pair hard.
-        common = effects()
-        effect = np.stack([0.8 * common + 0.6 * effects() for _ in "ab"])
-        words = rng.integers(5, 45, 200)[sentence]
-        errors = rng.poisson(words * BASE_WER / 100 * np.exp(effect - SPREADS @ SPREADS / 2))
-        sim = 0.7 + 0.05 * effect
-        frame["sim"], frame["word_errors"], frame["words"] = (
-            sim.ravel(),
-            errors.ravel(),
-            np.tile(words, 2),
-        )
-        residuals = (
-            100 * (errors - words * errors.sum(1, keepdims=True) / words.sum()) / words.mean()
-        )
-        for name, estimate, truth, per_pair in (
-            ("SIM", scores.estimate(SIM, "a"), 0.7, sim[0]),
-            ("WER", scores.estimate(WER, "a"), BASE_WER, residuals[0]),
-            ("ΔSIM", scores.difference(SIM, "a", "b"), 0, sim[0] - sim[1]),
-            ("ΔWER", scores.difference(WER, "a", "b"), 0, residuals[0] - residuals[1]),
-        ):
-            miss, naive = abs(estimate.value - truth), 1.96 * per_pair.std() / len(pairs) ** 0.5
-            hits.setdefault(name, []).append((miss <= (estimate.margin or 0), miss <= naive))
-    return {name: tuple(np.mean(own, axis=0)) for name, own in hits.items()}
+        factors, sizes = model.draw(pairs, rng)
+        figures = np.array([*means.values()])[:, None] * factors[[0, 1, 1]]
+        if metric.pooling == "percent":
+            frame[metric.columns[1]], figures = np.tile(sizes, len(means)), figures * sizes / 100
+        frame[metric.columns[0]] = figures.ravel()
+        estimates = [(scores.estimate(metric, name), means[name]) for name in "ab"]
+        estimates.append((scores.difference(metric, "a", "b"), means["a"] - means["b"]))
+        covered = [abs(own.value - truth) <= (own.margin or 0) for own, truth in estimates]
+        outcomes.append([*covered, scores.difference(metric, "a", "like a").p < ALPHA])
+    return [float(share) for share in np.mean(outcomes, axis=0)]
 
 
 def time_intervals() -> float:
     """Seconds for the figures and paired differences of 10 systems on 7,800 pairs."""
-    rng, pairs = np.random.default_rng(0), design(40, 5)
+    rng, pairs = np.random.default_rng(0), designs()["all"]
     columns = [column for metric in (SIM, WER, CER) for column in metric.columns]
     frame = pd.concat([pairs.assign(system=str(i)) for i in range(10)], ignore_index=True)
     frame[columns] = rng.random((len(frame), len(columns)))
@@ -97,7 +143,26 @@ def time_intervals() -> float:
     return time.perf_counter() - start
 
 
-if __name__ == "__main__":
-    for figure, (ours, over_pairs) in simulate(trials=2000).items():
-        print(f"{figure}: {ours:.1%} covered; {over_pairs:.1%} with a standard error over pairs")
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("runs", type=Path, nargs="+")
+    parser.add_argument("--systems", nargs=2, help="default: the first two")
+    parser.add_argument("--trials", type=int, default=2000)
+    args = parser.parse_args()
+    runs = [Run.load(folder) for folder in args.runs]
+    scores = Estimator(runs[0].pairs, pd.concat([run.scores for run in runs], ignore_index=True))
+    systems = args.systems or [name for run in runs for name in run.systems][:2]
+    kept = np.all([scores.column(name, "loops") == 0 for name in systems], axis=0)
+    rows = []
+    for metric in (SIM, WER):
+        values = np.array([[scores.column(s, c)[kept] for c in metric.columns] for s in systems])
+        model = Components.fitted(metric, runs[0].pairs[kept], values)
+        for name, pairs in designs().items():
+            rows.append([metric.label, name, *simulate(metric, model, pairs, args.trials)])
+    header = ["", "pairs", *systems, "difference", "false verdicts"]
+    print(tabulate(rows, header, "github", floatfmt=".1%"))
     print(f"10 systems × 7,800 pairs: {time_intervals():.2f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,9 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from scripts.coverage import design, simulate
+from scripts.coverage import Components, designs, simulate
 from statevc_bench.scores.metrics import SIM, WER
 from statevc_bench.scores.statistics import Estimator, equal_error_rate, holm
+
+
+def design(speakers, sources):
+    return designs(speakers, sources)["all"]
 
 
 def random_scores(pairs, rng):
@@ -40,17 +46,66 @@ def test_a_difference_is_the_jackknife_by_its_definition(seed):
         return a - b
 
     without = np.array([gap((roles != s).all(1)) for s in np.unique(roles)])
-    margin = stats.t.ppf(0.975, 10) * np.sqrt(10 / 11 * ((without - without.mean()) ** 2).sum())
+    jackknife = 10 / 11 * ((without - without.mean()) ** 2).sum()
+    a, b = (
+        100 * (errors[own] - words[own] * errors[own].sum() / words[own].sum()) / words[own].mean()
+        for own in (sign, ~sign)
+    )
+    over_pairs = stats.sem(a - b) ** 2
+    margin = stats.t.ppf(0.975, 10) * np.sqrt(max(jackknife - over_pairs, over_pairs))
     found = Estimator(pairs, scores.sample(frac=1, random_state=seed)).difference(WER, "a", "b")
     assert (found.value, found.margin) == pytest.approx((gap(np.ones(len(both), bool)), margin))
     assert found.count == len(pairs) - 1
     assert (found.p < 0.05) == (abs(found.value) > found.margin)
 
 
-def test_intervals_cover_the_truth_and_errors_over_pairs_do_not():
-    for name, (jackknife, over_pairs) in simulate(trials=600).items():
-        assert 0.92 <= jackknife <= 0.98, name
-        assert over_pairs < 0.6, name
+SHARED = np.array([[1, 0.64], [0.64, 1]])  # two systems share most of what makes a pair hard
+ROLES = np.array([[1, 0.6], [0.6, 1]])
+
+
+def components(mean, spread, sizes):
+    unit = SHARED * spread**2
+    return Components(np.full(2, mean), np.kron(ROLES, unit), 2 * unit, 4 * unit, sizes)
+
+
+@pytest.mark.parametrize("pairs", ["all", "quick", "quick, first 100"])
+@pytest.mark.parametrize(
+    ("metric", "model"),
+    [(SIM, components(0.7, 0.02, np.ones(1))), (WER, components(8.0, 0.2, np.arange(5, 45)))],
+)
+def test_intervals_cover_the_truth(metric, model, pairs):
+    *covered, false_verdicts = simulate(metric, model, designs()[pairs], trials=600)
+    assert all(0.92 <= share <= 0.98 for share in covered)
+    assert 0.02 <= false_verdicts <= 0.07
+
+
+def test_fitting_finds_the_components_that_made_the_scores():
+    model, pairs = components(0.7, 0.02, np.ones(1)), design(200, 2).head(3000)
+    values = 0.7 * model.draw(pairs, np.random.default_rng(0))[0][:, None]
+    fitted = Components.fitted(SIM, pairs, values)
+    for part in ("speaker", "sentence", "pair"):
+        assert getattr(fitted, part) == pytest.approx(getattr(model, part), abs=0.5 * 0.02**2)
+
+
+def test_the_best_margin_is_what_all_pairs_give_when_only_pairs_differ():
+    pairs = designs()
+    scores = random_scores(pairs["all"], np.random.default_rng(0))
+    chosen = scores.merge(pairs["quick"][["source", "reference"]])
+    quick = Estimator(pairs["quick"], chosen).difference(SIM, "a", "b")
+    full = Estimator(pairs["all"], scores).difference(SIM, "a", "b")
+    assert quick.best_margin(400) == pytest.approx(quick.margin)
+    floor = replace(quick, standard_error=quick.pair_variance**0.5).best_margin(7800)
+    assert floor == pytest.approx(full.margin, rel=0.25)
+    assert floor <= quick.best_margin(7800) < quick.margin
+
+
+def test_a_few_failed_pairs_leave_the_interval():
+    pairs = design(10, 2).head(100)
+    scores = random_scores(pairs, np.random.default_rng(0))
+    scores.loc[:9, "sim"] = np.nan
+    assert Estimator(pairs, scores).difference(SIM, "a", "b").margin
+    scores.loc[10, "sim"] = np.nan
+    assert Estimator(pairs, scores).difference(SIM, "a", "b").margin is None
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ Pairs share sentences and voices, so a standard error over pairs would be too sm
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from statevc_bench.scores.metrics import WER, Metric, Values
 
 Mask = NDArray[np.bool_]
 MIN_PAIRS, MIN_SPEAKERS = 100, 10
+MIN_FINISHED = 90  # of those pairs, so that a few failures don't remove an interval
 ALPHA, POWER = 0.05, 0.8
 
 
@@ -25,6 +26,7 @@ class Estimate:
     count: int  # of pairs, or of listeners
     standard_error: float | None = None  # None: too little data for an interval
     degrees: int = 0
+    pair_variance: float = 0.0  # the figure's variance if the pairs were independent
 
     @cached_property
     def margin(self) -> float | None:
@@ -35,6 +37,17 @@ class Estimate:
     def detectable(self) -> float | None:
         """The smallest true difference that this much data would show four times in five."""
         return None if self.margin is None else self.margin + (self._times_error(POWER) or 0)
+
+    def best_margin(self, pairs: int) -> float | None:
+        """The narrowest margin that so many pairs of these speakers could give.
+
+        More pairs remove at most the variance over pairs. What the speakers add stays.
+        """
+        if self.standard_error is None:
+            return None
+        left = self.pair_variance * self.count / pairs
+        variance = max(self.standard_error**2 - self.pair_variance + left, left)
+        return replace(self, standard_error=variance**0.5).margin
 
     @property
     def p(self) -> float:
@@ -75,6 +88,13 @@ def equal_error_rate(impostors: Values, genuine: Values) -> float:
     return 100 * float(np.interp(0, refused - accepted, refused))
 
 
+def _shares(metric: Metric, values: Values) -> Values:
+    """How far each pair pulls the figure from where it is."""
+    above, below = metric.terms(values)
+    shares: Values = (above - below * above.sum() / below.sum()) / below.sum()
+    return shares
+
+
 class Estimator:
     """A run's scores by system, in the order of its pairs."""
 
@@ -105,15 +125,16 @@ class Estimator:
         for metric in metrics:
             floor = -np.inf if metric.pooling == "mean" else 0
             row |= self.estimate(metric, system).columns(metric.name, floor)
+        wer = next((metric for metric in metrics if metric.name == WER.name), WER)
         return row | {
             "failed": self.failed(system),
             "looping": int((self.column(system, "loops") > 0).sum()),
             "clipped": int((self.column(system, "clipped") > 0).sum()),
-            "wer_without_loops": self.without_loops(system).value,
+            "wer_without_loops": self.without_loops(system, wer).value,
         }
 
-    def without_loops(self, system: str) -> Estimate:
-        return self.estimate(WER, system, self.column(system, "loops") == 0)
+    def without_loops(self, system: str, metric: Metric = WER) -> Estimate:
+        return self.estimate(metric, system, self.column(system, "loops") == 0)
 
     def estimate(self, metric: Metric, system: str, where: Mask | None = None) -> Estimate:
         return self.contrast(metric, {system: 1}, where)
@@ -131,9 +152,8 @@ class Estimator:
     ) -> Estimate:
         """A weighted sum of systems' figures, on the pairs that all of them finished."""
         columns = {s: np.stack([self.column(s, c) for c in metric.columns]) for s in weights}
-        used = ~np.isnan(np.concatenate([*columns.values()])).any(0)
-        if where is not None:
-            used &= where
+        asked = np.ones(self._count, bool) if where is None else where
+        used = asked & ~np.isnan(np.concatenate([*columns.values()])).any(0)
         source, reference = self._source[used], self._reference[used]
         # The figure without each speaker in turn, and last with them all.
         figures = np.zeros(self._speakers + 1)
@@ -141,12 +161,20 @@ class Estimator:
             figures += weight * self._pool(metric, columns[system][:, used], source, reference)
         present = np.union1d(source, reference)
         count, replicates = int(used.sum()), figures[present]
-        enough = self.labelled and count >= MIN_PAIRS and len(present) >= MIN_SPEAKERS
-        if not (enough and np.isfinite(replicates).all()):
+        enough = asked.sum() >= MIN_PAIRS and count >= MIN_FINISHED and len(present) >= MIN_SPEAKERS
+        if not (self.labelled and enough and np.isfinite(replicates).all()):
             return Estimate(float(figures[-1]), count)
-        return Estimate(
-            float(figures[-1]), count, jackknife_variance(replicates) ** 0.5, len(present) - 1
-        )
+        variance, over_pairs = jackknife_variance(replicates), 0.0
+        if metric.pooling != "eer":
+            shares = [
+                w * _shares(metric, columns[system][:, used]) for system, w in weights.items()
+            ]
+            over_pairs = float(np.square(np.sum(shares, axis=0)).sum() * count / (count - 1))
+        # The jackknife counts a pair's own noise twice, once for each of its speakers. One system's
+        # error rate is too skewed to spare that width.
+        if metric.pooling == "mean" or len(weights) > 1:
+            variance = max(variance - over_pairs, over_pairs)
+        return Estimate(float(figures[-1]), count, variance**0.5, len(present) - 1, over_pairs)
 
     def _pool(
         self, metric: Metric, values: Values, source: NDArray[np.intp], reference: NDArray[np.intp]
