@@ -26,6 +26,10 @@ _PINNED = {  # revision and SHA-256; the other sizes come from the main branch, 
         "973afd24965f72e36ca33b3055d56a652f456b4d",
         "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b",
     ),
+    "large-v3": (
+        "06f233fe06e710322aca913c1bc4249a0d71fce1",
+        "a8e94b85976e5864ba3e9525c7e6c83b2a1eca42d4b797a0c7c24d778e40fd95",
+    ),
 }
 WINDOW = 30 * RATE  # all that Whisper hears at once
 EARLIEST_CUT = 15 * RATE

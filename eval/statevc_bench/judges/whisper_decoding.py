@@ -47,6 +47,7 @@ class Rules:
     tokenizer: Any
     prompt: list[int]
     bans: Tensor  # what is added to the logits: at the first step, and at every later one
+    max_tokens: int
 
 
 class GreedyWhisper:
@@ -69,7 +70,7 @@ class GreedyWhisper:
         for step, ban in enumerate(bans):
             for rule in own.logit_filters:
                 rule.apply(ban, torch.zeros(1, len(own.initial_tokens) + step))
-        return Rules(own.tokenizer, list(own.initial_tokens), bans)
+        return Rules(own.tokenizer, list(own.initial_tokens), bans, MAX_TOKENS)
 
     @torch.inference_mode()
     def transcribe(self, waves: Sequence[Wave], rules: Rules) -> list[str]:
@@ -93,11 +94,11 @@ class GreedyWhisper:
 
     def _decode(self, rules: Rules, frames: list[Tensor]) -> list[list[int]]:
         memories = Memories(frames, self.dtype)
-        cache = self.decoder.new_cache(len(frames), len(rules.prompt) + MAX_TOKENS)
+        cache = self.decoder.new_cache(len(frames), len(rules.prompt) + rules.max_tokens)
         tokens: list[list[int]] = [[] for _ in frames]
         clips = list(range(len(frames)))  # which clip each row of the batch holds
         inputs = [rules.prompt] * len(frames)
-        for step in range(MAX_TOKENS):
+        for step in range(rules.max_tokens):
             filled = cache[: len(clips), ..., : len(rules.prompt) + step, :]
             logits = self.decoder(torch.tensor(inputs, device=self.device), filled, memories)
             chosen = logits.add_(rules.bans[min(step, 1)]).argmax(-1).tolist()
