@@ -16,7 +16,8 @@ from torch import Tensor
 from torch.nn.functional import conv2d, conv_transpose2d, leaky_relu, linear
 
 from statevc.compute.batching import pieces
-from statevc.compute.layers import DTYPES
+from statevc.compute.fourier import LEAST_SIZE, FourierConvolution
+from statevc.compute.layers import DTYPES, has_onednn
 from statevc.compute.padding import padded
 from statevc.compute.parallel import run_batches
 from statevc.compute.runtime import Runtime
@@ -56,6 +57,14 @@ class _Conv:
             weight.dtype: (weight, None if bias is None else bias.to(device, copy=True))
         }
         self.width = weight.shape[-1]
+        self._fourier: dict[torch.dtype, FourierConvolution] = {}
+
+    def prepare(self, dtype: torch.dtype) -> "_Conv":
+        """Take signals of this type through Fourier transforms, where that is quicker."""
+        weight, bias = self.operands[torch.float32]
+        if has_onednn(weight) and len(weight) * self.width >= LEAST_SIZE:
+            self._fourier[dtype] = FourierConvolution(weight[:, :, 0], bias, dtype)
+        return self
 
     def _operands(self, dtype: torch.dtype) -> tuple[Tensor, Tensor | None]:
         if dtype not in self.operands:
@@ -64,6 +73,8 @@ class _Conv:
         return self.operands[dtype]
 
     def __call__(self, x: Tensor, mask: Tensor | None, dilation: int = 1) -> Tensor:
+        if x.dtype in self._fourier and len(x) == 1:  # a CPU takes one clip at a time
+            return self._fourier[x.dtype](x[0, :, 0].T, dilation)[None, None].permute(0, 3, 1, 2)
         padding = (0, dilation * (self.width - 1) // 2)
         return conv2d(_masked(x, mask), *self._operands(x.dtype), 1, padding, (1, dilation))
 
@@ -104,6 +115,9 @@ class HifiGan:
         def conv(name: str) -> _Conv:
             return _Conv(tensors, name, self.device)
 
+        def residual(name: str) -> _Conv:
+            return conv(f"resblocks.{name}").prepare(self.dtype)
+
         # kNN-VC projects the features first; FreeVC adds a projected speaker embedding instead.
         name = "cond" if "cond.weight" in tensors else "lin_pre"
         self.projection = (
@@ -114,7 +128,7 @@ class HifiGan:
         self.upsamplers = [conv(f"ups.{level}") for level in range(len(UPSAMPLING))]
         self.stacks = [
             [
-                (conv(f"resblocks.{i}.convs1.{j}"), conv(f"resblocks.{i}.convs2.{j}"))
+                (residual(f"{i}.convs1.{j}"), residual(f"{i}.convs2.{j}"))
                 for j in range(len(DILATIONS))
             ]
             for i in range(len(UPSAMPLING) * BRANCHES)

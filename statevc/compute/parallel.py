@@ -1,13 +1,28 @@
 """Keeping the hardware busy: padded batches on a GPU, and a clip per core on a CPU."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from statevc.compute.batching import batches
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For small operations. Their threads would mostly wait for each other, and on a busy machine
+    for very long. Sums also come out the same whatever the number of cores."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def side_by_side(
