@@ -14,9 +14,14 @@ from statevc.io.manifest import named_file, read_manifest, read_text
 from statevc.io.settings import settings
 from statevc_bench.corpora.base import Corpus
 from statevc_bench.corpora.ids import as_text, unique_ids
+from statevc_bench.corpora.languages import language_code
 from statevc_bench.corpora.pairs import SOURCES_PER_SPEAKER, Pair, Utterance, named_apart
 
-OPTIONAL_COLUMNS = ("text", "source_speaker", "reference_speaker")
+OPTIONAL_COLUMNS = (
+    *("text", "source_speaker", "reference_speaker"),
+    *("source_sex", "reference_sex", "language"),
+)
+_SEXES = dict.fromkeys(("f", "female", "woman"), "F") | dict.fromkeys(("m", "male", "man"), "M")
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,9 @@ class _Line:
     text: str
     source_speaker: str = ""
     reference_speaker: str = ""
+    source_sex: str = ""
+    reference_sex: str = ""
+    language: str = ""  # of the source
 
 
 def absolute(path: Path) -> Path:
@@ -54,21 +62,55 @@ class _Listed(Corpus):
             raise UserError(f"{self.path}: lists no pairs")
         speakers = self._check(lines)
         ids = unique_ids(speakers)
-        sources = [
-            Utterance(ids[line.source], speakers[line.source], line.source, line.text or None)
-            for line in lines
-        ]
+        sexes, languages = self._sexes(lines, speakers), self._languages(lines)
+
+        def utterance(path: Path, text: str = "") -> Utterance:
+            sex, language = sexes.get(speakers[path] or path, ""), languages.get(path, "")
+            return Utterance(ids[path], speakers[path], path, text or None, sex, language)
+
+        sources = [utterance(line.source, line.text) for line in lines]
         spoken: defaultdict[str, dict[Path, Utterance]] = defaultdict(dict)
         for source in sources:
             if source.speaker and len(spoken[source.speaker]) < SOURCES_PER_SPEAKER:
                 spoken[source.speaker][source.path] = source
         pairs = []
         for line, source in zip(lines, sources, strict=True):
-            reference = Utterance(ids[line.reference], speakers[line.reference], line.reference)
+            reference = utterance(line.reference)
             heard = (line.source, line.reference)
             others = tuple(u for u in spoken[reference.speaker].values() if u.path not in heard)
             pairs.append(Pair(source, reference, held_out=others))
         return named_apart(pairs)
+
+    def _sexes(self, lines: list[_Line], speakers: dict[Path, str]) -> dict[str | Path, str]:
+        """By speaker, or by file where that has none. One line is enough to give it."""
+        problems, sexes = [], dict[str | Path, str]()
+        for line in lines:
+            for path, typed in (
+                (line.source, line.source_sex),
+                (line.reference, line.reference_sex),
+            ):
+                who, where = speakers[path] or path, f"{self.path}, line {line.number}"
+                sex = _SEXES.get(typed.lower(), "")
+                if typed and not sex:
+                    problems.append(f"{where}: the sex {typed} should be F, M or empty")
+                elif sex and sexes.setdefault(who, sex) != sex:
+                    problems.append(f"{where}: {who} has the sex {sex}, but {sexes[who]} above")
+        raise_all(problems)
+        return sexes
+
+    def _languages(self, lines: list[_Line]) -> dict[Path, str]:
+        problems, languages = [], dict[Path, str]()
+        for line in (line for line in lines if line.language):
+            where = f"{self.path}, line {line.number}: "
+            try:
+                code = language_code(line.language, where)
+            except UserError as error:
+                problems.append(str(error))
+                continue
+            if (first := languages.setdefault(line.source, code)) != code:
+                problems.append(f"{where}{line.source.name} is in {code}, but in {first} above")
+        raise_all(problems)
+        return languages
 
     def _check(self, lines: list[_Line]) -> dict[Path, str]:
         """Report every faulty line together. Return each file's speaker."""

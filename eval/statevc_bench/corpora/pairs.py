@@ -23,6 +23,7 @@ class Utterance:
     path: Path
     text: str | None = None
     sex: str = ""  # F, M, or empty where the corpus doesn't say
+    language: str = ""  # Whisper's code; empty for the run's `judge.language`
 
 
 @dataclass(frozen=True, slots=True)
