@@ -18,6 +18,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from statevc.io.errors import UserError
 from statevc.io.wording import unknown
+from statevc_bench.results.layout_file import SUFFIXES, read_layout
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _IN_WHEEL, _IN_CHECKOUT = _PACKAGE / "configs", _PACKAGE.parents[1] / "configs"
@@ -26,8 +27,11 @@ GROUPS = ("experiment", "method", "stack", "data", "judge", "launcher")
 # Their values are text as typed. Hydra's grammar would stop at `=`, `,` or `é`, and read
 # 2024_01 as a number.
 LITERAL = re.compile(
-    r"\+*(\w+_dir|data\.(root|path)|compare_to"
+    r"\+*(\w+_dir|data\.(root|path)|compare_to|condition\.noise"
     r"|method\.(path|name|label|_target_|run|python|revision|working_dir))"
+)
+_LAYOUT = re.compile(
+    rf"""experiment=.+({"|".join(map(re.escape, SUFFIXES))})['"]?""", re.IGNORECASE
 )
 # A user's config of a class or a command takes these without listing them.
 _ALWAYS_THERE = re.compile(r"\+*method\.(python|revision|working_dir|time_limit)")
@@ -71,7 +75,8 @@ def _parse(argument: str) -> Override:
     if _ALWAYS_THERE.fullmatch(key):
         key = f"++{key.lstrip('+')}"
         argument = f"{key}={value}"
-    if LITERAL.fullmatch(key) and value != "null" and value[:1] not in ("'", '"'):
+    is_literal = LITERAL.fullmatch(key) or _LAYOUT.fullmatch(argument)
+    if is_literal and value != "null" and value[:1] not in ("'", '"'):
         argument = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     try:
         return OverridesParser.create().parse_overrides([argument])[0]
@@ -127,7 +132,15 @@ class Configs:
             return compose(name, [*search, *overrides])
 
     def run(self, overrides: Sequence[str]) -> dict[str, Any]:
-        """Compose one run's config."""
+        """Compose one run's config. A layout file is read apart: its LaTeX may hold `${`."""
+        layouts = [line for line in overrides if _LAYOUT.fullmatch(line)]
+        config = self._run([line for line in overrides if line not in layouts])
+        if layouts:
+            path = Path(layouts[-1].partition("=")[2].strip("'\"")).expanduser()
+            config["experiment"] = read_layout(path)
+        return config
+
+    def _run(self, overrides: Sequence[str]) -> dict[str, Any]:
         parsed = [(line, *line.split("=", 1)) for line in overrides]
         groups = [(line, key, value) for line, key, value in parsed if key in GROUPS]
         for line, group, value in groups:

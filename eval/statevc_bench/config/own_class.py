@@ -98,7 +98,7 @@ class OwnClass:
             raise UserError(
                 f"{code.name}: needs __call__ (on features) or convert_audio (on waveforms)"
             )
-        with checking(prefix):
+        with checking(prefix, lambda key: "lambda" if prefix == "sweep." else key):
             strength = _Blend(strength=values.get("strength", resolved["strength"])).strength
         return OwnFeatures(code, "strength" in self._own, strength), resolved | {
             "strength": strength
