@@ -20,6 +20,13 @@ pairs:
   limit: null  # the first N pairs of that set; null for all
   seed: 0  # a list repeats the run on each draw
 
+# What every system is given. A list makes a run for each value, and a robustness plot.
+condition:
+  reference_seconds: null
+  reference_snr: null  # dB
+  source_snr: null  # dB
+  noise: null  # a folder of noise recordings; null for babble from data.fit_split
+
 audio:
   keep: 40  # pairs whose audio is saved, or all
 

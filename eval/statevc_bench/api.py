@@ -58,9 +58,11 @@ def evaluate(
     with own_errors_unwrapped(), as_guest(), Stopwatch() as watch:
         configs = Configs(Path(config_dir) if config_dir else None)
         setup = load_setup(expand(overrides, multirun=False)[0], configs, systems)
-        if setup.dry_run or setup.download_only or not setup.systems or len(setup.seeds) > 1:
+        several = len(setup.seeds) > 1 or len(setup.conditions) > 1
+        if setup.dry_run or setup.download_only or not setup.systems or several:
             raise UserError(
-                "dry_run, download_only, experiment=pairs and several seeds need the command"
+                "dry_run, download_only, experiment=pairs, and lists of seeds or conditions "
+                "need the command"
             )
         if not isinstance(setup.launcher, Inline) and any(
             code.in_process for code in setup.own_code

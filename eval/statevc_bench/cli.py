@@ -13,6 +13,7 @@ from statevc.io.errors import command
 from statevc_bench.systems.errors import own_errors_unwrapped
 
 if TYPE_CHECKING:
+    from statevc_bench.results.run import Run
     from statevc_bench.run.setup import Setup
 
 EXAMPLES = """\
@@ -67,9 +68,27 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _run(setup: Setup, folder: Path, watch: Stopwatch) -> bool:
-    """Run each seed and print its tables. Return whether every pair of every system finished."""
+    """Run each condition or seed. Return whether every pair of every system finished."""
     with stage("load"):
+        from statevc_bench.report.robustness import ROBUSTNESS_FILES, write_robustness
         from statevc_bench.report.seeds import write_spread
+        from statevc_bench.results.publishing import check_free
+
+    if len(setup.conditions) > 1:
+        check_free(folder, ROBUSTNESS_FILES)
+    runs = [
+        run
+        for name, own in setup.by_condition().items()
+        for run in _draws(own, folder / name, watch)
+    ]
+    if len(runs) > 1:
+        print((write_spread if len(setup.seeds) > 1 else write_robustness)(runs, folder))
+    return not any(run.summary["failed"].any() for run in runs)
+
+
+def _draws(setup: Setup, folder: Path, watch: Stopwatch) -> list[Run]:
+    """Run each seed under one condition, and print its tables."""
+    with stage("load"):
         from statevc_bench.run.dry_run import describe_run
         from statevc_bench.run.export import export_pairs
         from statevc_bench.run.runner import Runner
@@ -78,10 +97,10 @@ def _run(setup: Setup, folder: Path, watch: Stopwatch) -> bool:
         if setup.download_only and not setup.dry_run:
             runner.fetch()
             print(f"All is there: weights in {setup.runtime.models_dir}, and the corpus.")
-            return True
+            return []
         if setup.dry_run or not setup.systems:
             print(describe_run(runner, folder) if setup.dry_run else export_pairs(runner, folder))
-            return True
+            return []
         draws = []
         for seed in setup.seeds:
             own = folder / f"seed-{seed}" if len(setup.seeds) > 1 else folder
@@ -89,6 +108,4 @@ def _run(setup: Setup, folder: Path, watch: Stopwatch) -> bool:
             watch.restart()
             print(f"{text}\nWritten to {own}; open {own / 'report.html'}\n", flush=True)
             draws.append(run)
-    if len(draws) > 1:
-        print(write_spread(draws, folder))
-    return not any(run.summary["failed"].any() for run in draws)
+        return draws

@@ -50,7 +50,7 @@ def test_the_demo_table(bench):
 
     pairs = rows(done.folder / "pairs.tsv")
     kept = {f"{pair['source']}_to_{pair['reference']}.wav" for pair in pairs[:2]}
-    assert {path.name for path in (done.folder / "audio/kdot").iterdir()} == kept
+    assert kept <= {path.name for path in (done.folder / "audio/kdot").iterdir()}
     seconds = done.record["seconds"]
     assert {"load", "encode", "convert", "vocode", "asr", "speaker"} < seconds.keys()
     assert sum(seconds.values()) == pytest.approx(2 * seconds["total"], abs=0.02)

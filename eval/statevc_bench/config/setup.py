@@ -12,11 +12,13 @@ from statevc.io.settings import Count, Whole, settings
 from statevc.io.wording import unknown
 from statevc.weights.locate import home
 from statevc_bench.config.compose import Configs
+from statevc_bench.config.conditions import check_fair, conditions, made_outside
 from statevc_bench.config.experiments import Experiment
 from statevc_bench.config.judges import Judges
 from statevc_bench.config.objects import build, instantiate
 from statevc_bench.corpora.base import Corpus
 from statevc_bench.results.formats import stack_name
+from statevc_bench.results.layout import check_columns
 from statevc_bench.run.launch.base import Inline, Launcher
 from statevc_bench.run.setup import Setup
 
@@ -46,6 +48,7 @@ class _Top:
     launcher: dict[str, Any]
     sweep: dict[str, Any]
     pairs: dict[str, Any]
+    condition: dict[str, Any]
     audio: dict[str, Any]
     device: Literal["auto", "cpu", "cuda"]
     precision: Precision
@@ -97,11 +100,24 @@ def load_setup(
     if top.compare_to and top.compare_to not in names:
         raise unknown(f"compare_to={top.compare_to}: no such system", top.compare_to, names)
 
+    asked = conditions(top.condition)
+    check_fair([*asked.values()], [*names.values()], top.sweep["reference_seconds"] is not None)
+    if len(asked) > 1 and len(set(pairs.seed)) > 1:
+        raise UserError("a list of conditions takes one pairs.seed")
+    unchecked = [
+        f"{system.label} was converted elsewhere, so the run can't check that it had these inputs."
+        for system in made_outside([*names.values()])
+        if asked["baseline"].levels
+    ]
+
     extra = top.judge["extra"]
     judges: Judges = build(
         Judges, top.judge | {"extra": extra if isinstance(extra, list) else [extra]}, "judge."
     )
     cuts_references = any(system.reference_seconds for system in names.values())
+    speaker = instantiate(stack.speaker_judge, "stack.speaker_judge.")
+    measures = judges.measures(speaker, cuts_references, top.debug)
+    check_columns(experiment.outputs, (own.name for m in measures for own in m.metrics))
     launcher: Launcher = instantiate(top.launcher, "launcher.")
     if top.debug and not isinstance(launcher, Inline):
         raise UserError("debug=true runs in this process: drop `launcher`")
@@ -114,16 +130,16 @@ def load_setup(
         _folder("models_dir", top.models_dir, cache_dir / "models"), device, top.precision
     )
     backbone = instantiate(stack.backbone, "stack.backbone.")
-    speaker = instantiate(stack.speaker_judge, "stack.speaker_judge.")
     return Setup(
         experiment=experiment.name,
         systems=[*experiment.systems.values()],
         outputs=experiment.outputs,
-        left_out=experiment.left_out,
+        left_out=experiment.left_out + unchecked,
         corpus=corpus,
+        conditions=asked,
         stack=stack_name(stack.name, type(backbone).__name__, type(speaker).__name__),
         backbone=backbone,
-        measures=judges.measures(speaker, cuts_references, top.debug),
+        measures=measures,
         checks_language=not (judges.language or corpus.is_english),
         launcher=launcher,
         runtime=runtime,

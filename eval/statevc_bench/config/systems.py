@@ -5,16 +5,14 @@ import itertools
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
-
-from statevc.io.audio import MAX_SECONDS, MIN_SECONDS
 from statevc.io.errors import UserError
-from statevc.io.settings import Positive, settings
+from statevc.io.settings import settings
 from statevc.io.wording import unknown
 from statevc_bench.config.objects import build, find_class
 from statevc_bench.config.own_class import OwnClass, is_own_class
+from statevc_bench.corpora.conditions import Seconds
 from statevc_bench.corpora.ids import as_text
 from statevc_bench.results.privacy import without_paths
 from statevc_bench.scores.opinions import REAL_SPEECH
@@ -33,7 +31,7 @@ _SYMBOLS = {"lambda": "λ", "k_max": "K_max"}
 
 @settings
 class _Reference:
-    reference_seconds: Annotated[Positive, Field(ge=MIN_SECONDS, le=MAX_SECONDS)] | None = None
+    reference_seconds: Seconds | None = None
 
 
 @settings
@@ -139,7 +137,8 @@ def systems(
         spelled = {_spelled(setting): value for setting, value in values.items()}
         given = {key: value for key, value in spelled.items() if value is not None}
         on_grid = {key: spelled[key] for key in swept}
-        shown = on_grid | _changes(values, maker.defaults | _settings(standard))
+        changed = _changes(values, maker.defaults | _settings(standard))
+        shown = on_grid | changed
         details = ", ".join(f"{_SYMBOLS.get(key, key)} = {_show(v)}" for key, v in shown.items())
         name, builtin = (
             _name(family(config), shown if name_changes else on_grid),
@@ -160,6 +159,7 @@ def systems(
             changes=_changes(values, maker.defaults) if builtin else {},
             settings=given,
             swept=on_grid,
+            is_default=not changed,
             anchor=bool(config.get("anchor")),
             reading=config.get("reading") or "",
             method=method,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
 from statevc.io import audio, decoding
 from statevc.io.audio import Wave
@@ -14,11 +15,46 @@ from statevc_bench.corpora.pairs import Pair, Utterance
 
 
 @dataclass(frozen=True)
+class Noise:
+    """Files that sound together, equally loud. One that ends too soon starts again."""
+
+    paths: tuple[Path, ...]
+    starts: tuple[float, ...]  # where each begins, as a share of its length
+    snr: float  # dB: the speech's mean power over the noise's, pauses included
+
+    def added_to(self, speech: Wave, rate: int) -> Wave:
+        noise = np.zeros(len(speech))
+        for path, start in zip(self.paths, self.starts, strict=True):
+            wave = audio.read(path, to_rate=rate)
+            first = int(start * len(wave))
+            noise += wave.take(np.arange(first, first + len(speech)), mode="wrap") / _rms(wave)
+        if not noise.any():
+            raise UserError(f"{self.paths[0]}: is silent in the part that was drawn as noise")
+        mixed = speech + noise * (_rms(speech) / _rms(noise) * 10 ** (-self.snr / 20))
+        return np.asarray(mixed / max(np.abs(mixed).max(), 1), np.float32)
+
+
+def _rms(wave: NDArray[np.floating]) -> float:
+    return float(np.sqrt(np.square(wave, dtype=np.float64).mean()))
+
+
+@dataclass(frozen=True)
 class Recording:
-    """One file, or several joined and cut."""
+    """One file, or several joined and cut; perhaps with noise."""
 
     paths: tuple[Path, ...]
     samples: int | None = None
+    noise: Noise | None = None
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """All that `read` opens."""
+        return self.paths + (self.noise.paths if self.noise else ())
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one of the corpus's files as it stands."""
+        return self.samples is None and self.noise is None
 
     @staticmethod
     def of(utterance: Utterance) -> "Recording":
@@ -26,11 +62,12 @@ class Recording:
 
     def read(self, may_be_silent: bool = False, rate: int = audio.RATE) -> Wave:
         waves = [audio.read(path, may_be_silent, rate) for path in self.paths]
-        return np.concatenate(waves)[: self.samples and self.samples * rate // audio.RATE]
+        wave = np.concatenate(waves)[: self.samples and self.samples * rate // audio.RATE]
+        return self.noise.added_to(wave, rate) if self.noise else wave
 
     def as_file(self, scratch: Path) -> Path:
-        """The corpus's own file; or, if it is cut, a WAV at the corpus's rate in `scratch`."""
-        if self.samples is None:
+        """The corpus's own file; or, if it is changed, a WAV at the corpus's rate in `scratch`."""
+        if self.is_plain:
             return self.paths[0].absolute()
         _, rate = decoding.decode(self.paths[0], limit=0)
         soundfile.write(scratch, audio.quantise(self.read(rate=rate))[0], rate)
@@ -48,7 +85,7 @@ def reference_of(pair: Pair, seconds: float | None) -> Recording:
         if total >= seconds:
             return Recording(tuple(paths), round(seconds * audio.RATE))
     raise UserError(
-        f"speaker {pair.reference.speaker} has only {total:.1f} s of speech for a reference "
+        f"{pair.reference.path}: its speaker has only {total:.1f} s of speech for a reference "
         f"of {seconds:g} s"
     )
 

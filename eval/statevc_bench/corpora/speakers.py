@@ -33,12 +33,12 @@ class Speakers(Corpus):
         if not root.is_dir():
             raise UserError(f"data.path={self.path}: no such folder")
         root = next((root / name for name in VCTK_AUDIO if (root / name).is_dir()), root)
-        files = {folder: _files(folder) for folder in sorted(root.glob("[!.]*/"))}
+        files = {folder: files_below(folder) for folder in sorted(root.glob("[!.]*/"))}
         speakers = _recordings(root, files)
         if len(set(speakers.values())) < 2:
             raise UserError(f"data.path={self.path}: needs at least 2 subfolders that hold audio")
         ids, sexes = unique_ids(speakers), _sexes(root.parent / "speaker-info.txt")
-        beside = [file for own in files.values() for file in own] + _files(root.parent / "txt")
+        beside = [file for own in files.values() for file in own] + files_below(root.parent / "txt")
         texts, utterances, problems = {_folded(file): file for file in beside}, [], []
         for file, speaker in speakers.items():
             try:
@@ -50,7 +50,7 @@ class Speakers(Corpus):
         return make_pairs(utterances, seed)
 
 
-def _files(folder: Path) -> list[Path]:
+def files_below(folder: Path) -> list[Path]:
     """Every file below `folder` that isn't hidden, through links too."""
 
     def refuse(error: OSError) -> None:

@@ -6,13 +6,14 @@ from typing import Any
 
 from statevc.io.audio import Pcm
 from statevc_baselines.interfaces import CorpusFit, WaveformMethod
+from statevc_bench.corpora.conditions import Inputs
 from statevc_bench.corpora.pairs import Pair
-from statevc_bench.corpora.recordings import Recording, reference_of
+from statevc_bench.corpora.recordings import Recording
 from statevc_bench.run.fitting import Fitting
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.scores.measures import Judge
 from statevc_bench.store import keys
-from statevc_bench.systems.anchors import Existing, Resynthesis, Unchanged
+from statevc_bench.systems.anchors import Existing, Resynthesis, Source, Unchanged
 from statevc_bench.systems.command import Command
 from statevc_bench.systems.own import OwnAudio
 from statevc_bench.systems.system import System
@@ -66,11 +67,10 @@ def is_finished(workspace: Workspace, clip: Clip) -> bool:
 class Clips:
     """Hands out each distinct clip once, however many systems and pairs ask for it."""
 
-    def __init__(self, workspace: Workspace, fitting: Fitting | None) -> None:
-        self._workspace, self._fitting = workspace, fitting
+    def __init__(self, workspace: Workspace, fitting: Fitting | None, inputs: Inputs) -> None:
+        self._workspace, self._fitting, self._inputs = workspace, fitting, inputs
         self.by_key: dict[str, Clip] = {}
         self._recorded: dict[Recording, Clip] = {}
-        self._references: dict[tuple[str, float | None], Recording] = {}
         self._makers: dict[object, str] = {}
 
     def recorded(self, recording: Recording, may_be_silent: bool = False) -> Clip:
@@ -81,15 +81,14 @@ class Clips:
         return self._recorded[recording]
 
     def converted(self, system: System, pair: Pair) -> Clip:
-        method, source = system.method, Recording.of(pair.source)
+        method, source = system.method, self._inputs.source(pair)
+        if isinstance(method, Source):
+            return self.recorded(source)
         if isinstance(method, Existing):
             return self.recorded(Recording((method.file(pair),)), not system.anchor)
         if isinstance(method, Resynthesis) or system.strength == 0:
             return self._clip(Unchanged(strength=0), source, source)
-        cut = pair.reference.id, system.reference_seconds
-        if cut not in self._references:
-            self._references[cut] = reference_of(pair, system.reference_seconds)
-        return self._clip(method, source, self._references[cut])
+        return self._clip(method, source, self._inputs.reference(pair, system.reference_seconds))
 
     def _clip(
         self, method: Any, source: Recording, reference: Recording, may_be_silent: bool = False

@@ -64,16 +64,16 @@ def describe_run(runner: Runner, folder: Path) -> str:
 def _disk(runner: Runner, pairs: list[Pair], count: int, clips: list[Clip] | None) -> str:
     setup, systems = runner.setup, len(runner.systems)
     recordings = [Recording.of(u) for pair in pairs for u in (pair.source, pair.reference)]
-    if (split := runner.fit_split) and not split.archive:
-        recordings += map(Recording.of, split.utterances())
+    split = runner.fit_split
+    fitted = [*map(Recording.of, split.utterances())] if split and not split.archive else []
+    recordings += fitted
     kept = systems * sum(seconds_of(Recording.of(pair.source)) for pair in pairs[: setup.keep])
     to_keep = kept
     if clips is not None:
         workspace = runner.workspace
-        converts = any(clip.method is not None for clip in clips)
-        recordings = (
-            Encodings(workspace).missing(workspace.backbone.encoder, recordings) if converts else []
-        )
+        given = [side for c in clips if c.method is not None for side in (c.source, c.reference)]
+        encoder = workspace.backbone.encoder
+        recordings = Encodings(workspace).missing(encoder, given + fitted) if given else []
         to_keep = sum(seconds_of(clip.source) for clip in clips if clip.keep)
     encoded = sum(map(seconds_of, set(recordings))) * ENCODED_BYTES.get(setup.stack, 0)
     store = encoded + count * CLIP_BYTES + to_keep * RATE * 2

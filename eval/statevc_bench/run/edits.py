@@ -5,7 +5,10 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
 from pathlib import Path
 
+from statevc_bench.run.clips import Clip, stored_verdict
+from statevc_bench.run.workspace import Workspace
 from statevc_bench.scores import text
+from statevc_bench.scores.measures import Transcript
 from statevc_bench.store import keys
 from statevc_bench.store.segments import Store
 
@@ -20,6 +23,17 @@ def _key(texts: Texts) -> str:
 
 def _count(chunk: dict[str, Texts]) -> dict[str, text.Edits]:
     return {key: text.edits(*texts) for key, texts in chunk.items()}
+
+
+def transcripts(workspace: Workspace, clips: Iterable[Clip]) -> list[Texts]:
+    """What there is to count for clips that have just been judged."""
+    return [
+        (text.as_spoken(clip.text), heard)
+        for clip in clips
+        for judge, name in clip.judges.items()
+        if name == Transcript.stage and clip.text
+        if (heard := stored_verdict(workspace, clip, judge)) is not None
+    ]
 
 
 class StoredEdits:

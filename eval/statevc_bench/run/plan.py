@@ -8,6 +8,7 @@ from typing import Any
 
 from statevc.io.audio import Pcm
 from statevc.io.errors import UserError, describe
+from statevc_bench.corpora.conditions import Inputs
 from statevc_bench.corpora.ids import as_text
 from statevc_bench.corpora.pairs import Pair, Utterance
 from statevc_bench.corpora.recordings import Recording
@@ -59,10 +60,11 @@ class Plan:
         measures: Sequence[Measure],
         keep: int,
         fitting: Fitting | None,
+        inputs: Inputs,
     ) -> None:
         self._workspace, self._measures = workspace, measures
         self._edits = StoredEdits(workspace.store)
-        self.clips = Clips(workspace, fitting)
+        self.clips = Clips(workspace, fitting, inputs)
         self._cells = [Cell(s, p, i < keep) for s in systems for i, p in enumerate(pairs)]
         for cell in self._cells:
             try:
@@ -111,7 +113,7 @@ class Plan:
     def files(self) -> set[Path]:
         """Every recording that the run reads."""
         recordings = {r for c in self.clips.by_key.values() for r in (c.source, c.reference)}
-        return {path for recording in recordings for path in recording.paths}
+        return {path for recording in recordings for path in recording.files}
 
     def unfinished(self) -> list[Clip]:
         clips = sorted(self.clips.by_key.values(), key=lambda clip: _place(clip.source))

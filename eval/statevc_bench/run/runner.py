@@ -3,19 +3,22 @@
 import logging
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from statevc.compute.runtime import Model
 from statevc.compute.stopwatch import Stopwatch, stage
 from statevc.io import audio
+from statevc.io.audio import Pcm
 from statevc.io.errors import UserError, describe
 from statevc.weights.download import Release
 from statevc.weights.locate import Weights, warn_of_unreleased
 from statevc_baselines.interfaces import CorpusFit
+from statevc_bench.corpora.conditions import Inputs
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.corpora.splits import Split, archives, fetch_splits
@@ -40,6 +43,8 @@ from statevc_bench.run.provenance import (
 from statevc_bench.run.setup import Setup
 from statevc_bench.run.timing import time_system
 from statevc_bench.run.workspace import Workspace
+from statevc_bench.run.worst import worst_audio
+from statevc_bench.scores.measures import Measure
 from statevc_bench.store import keys
 from statevc_bench.store.segments import Store
 from statevc_bench.systems.anchors import Existing
@@ -62,7 +67,13 @@ class Runner:
         corpus, cache_dir = setup.corpus, setup.cache_dir
         fitted = any(map(is_fitted, self.systems))
         self.fit_split = corpus.fitting_split(cache_dir) if fitted else None
-        self.splits: list[Split] = [*corpus.splits(cache_dir), *filter(None, [self.fit_split])]
+        babbles = setup.condition.is_noisy and not setup.condition.noise
+        babble = corpus.fitting_split(cache_dir) if babbles else None
+        self.inputs = Inputs(setup.condition, babble)
+        self.splits: list[Split] = [
+            *corpus.splits(cache_dir),
+            *filter(None, [self.fit_split or babble]),
+        ]
         parts = [part for system in self.systems for part in parts_of(system.method, workspace)]
         parts += [measure.judge for measure in setup.measures if self.systems]
         parts += [SpokenLanguage()] if setup.checks_language and self.systems else []
@@ -130,7 +141,12 @@ class Runner:
 
     def plan(self, pairs: Sequence[Pair]) -> Plan:
         keep = len(pairs) if self.setup.keep is None else self.setup.keep
-        return Plan(self.workspace, self.systems, pairs, self.setup.measures, keep, self.fitting)
+        return self._plan(self.systems, pairs, self.setup.measures, keep)
+
+    def _plan(
+        self, systems: Sequence[System], pairs: Sequence[Pair], measures: list[Measure], keep: int
+    ) -> Plan:
+        return Plan(self.workspace, systems, pairs, measures, keep, self.fitting, self.inputs)
 
     def settle(self, pairs: Sequence[Pair]) -> None:
         """Decide which stored results of the users' own code still count."""
@@ -141,9 +157,7 @@ class Runner:
         systems = {cell.system.name: cell.system for cell in cells}
         pairs = {cell.pair.name: cell.pair for cell in cells}
         measures = [measure for measure in self.setup.measures if measure.judge == code]
-        plan = Plan(
-            self.workspace, [*systems.values()], [*pairs.values()], measures, 0, self.fitting
-        )
+        plan = self._plan([*systems.values()], [*pairs.values()], measures, 0)
         self.work(plan.unfinished())
         return plan
 
@@ -156,6 +170,7 @@ class Runner:
         pairs = setup.chosen(every_pair, seed)
         self._check_folder(output_dir, pairs)
         self.fetch()
+        self.inputs.check(pairs)
         with stage("load"):
             weights = [self.workspace.weights(each) for each in self.weights]
         warn_of_unreleased(weights)
@@ -177,6 +192,7 @@ class Runner:
 
         record = describe_setup(setup, self.fitting)
         record |= {"pairs": describe_pairs(setup, every_pair, seed), "weights": weights}
+        record["condition"] = self.inputs.describe()
         record |= describe_work(setup, self.workspace, len(plan.clips.by_key), len(clips))
         record["weights_of"] = {system.name: self._weights_of(system) for system in self.systems}
         record["precision"] = sorted(set(scores["precision"]) - {""}) or ["fp32"]
@@ -185,8 +201,15 @@ class Runner:
         run = save_run(Run(output_dir, record, listed, scores, describe_local(setup, pairs)))
         _log_failures(run)
         try:
+            kept, worst = pairs[: setup.keep], []
+            if kept:
+                worst = worst_audio(
+                    scores, self.systems, pairs, plan.clips, self.workspace, self.work
+                )
+                self.workspace.sessions.close()
             with publishing(output_dir) as staging:
-                _save_audio(plan, pairs[: setup.keep], staging, bool(run.unreleased))
+                _save_clips(chain(plan.kept_audio(), worst), staging, bool(run.unreleased))
+                _save_inputs([*kept, *(pair for _, pair, _ in worst)], staging)
             return run, write_report(run)
         except BaseException:
             log.error("The scores are safe in %s. statevc-report makes their tables.", output_dir)
@@ -255,10 +278,13 @@ class Runner:
         return failures
 
 
-def _save_audio(plan: Plan, kept: Sequence[Pair], folder: Path, unreleased: bool) -> None:
+def _save_clips(clips: Iterable[tuple[System, Pair, Pcm]], folder: Path, unreleased: bool) -> None:
     comment = "Made with weights that are not the released ones." if unreleased else ""
-    for system, pair, pcm in plan.kept_audio():
+    for system, pair, pcm in clips:
         audio.write(folder / clip_path(system.name, pair.name), pcm, comment)
+
+
+def _save_inputs(kept: Sequence[Pair], folder: Path) -> None:
     for utterance in {u for pair in kept for u in (pair.source, pair.reference)}:
         try:
             pcm, _ = audio.quantise(Recording.of(utterance).read())

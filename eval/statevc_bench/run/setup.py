@@ -1,13 +1,14 @@
 """Everything that a run is asked to do, as typed objects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from statevc.backbones.base import Backbone
 from statevc.compute.runtime import Runtime
 from statevc_bench.corpora.base import Corpus
+from statevc_bench.corpora.conditions import LEVELS, Condition
 from statevc_bench.corpora.pairs import Pair, quick_set
 from statevc_bench.results.layout import Output
 from statevc_bench.run.launch.base import Launcher
@@ -25,6 +26,7 @@ class Setup:
     outputs: list[Output]
     left_out: list[str]  # a sentence for each group of systems that this run can't have
     corpus: Corpus
+    conditions: dict[str, Condition]  # by folder, if there are several; see `by_condition`
     stack: str
     backbone: Backbone
     measures: list[Measure]
@@ -55,6 +57,31 @@ class Setup:
         found = [code_of(system.method) for system in self.systems]
         found += [m.judge for m in self.measures if isinstance(m.judge, UserClass) and self.systems]
         return list(dict.fromkeys(filter(None, found)))
+
+    @property
+    def condition(self) -> Condition:
+        """The one condition of a setup that `by_condition` gave, or that had no list of levels."""
+        (only,) = self.conditions.values()
+        return only
+
+    def by_condition(self) -> dict[str, "Setup"]:
+        """A setup for each condition, as if its command had asked for that one alone."""
+        if len(self.conditions) == 1:
+            return {"": self}
+        others = [own for own in self.overrides if not own.lstrip("+").startswith("condition.")]
+        setups = {}
+        for name, condition in self.conditions.items():
+            levels = {key: getattr(condition, key) for key in LEVELS}
+            typed = [f"condition.{key}={value}" for key, value in condition.levels.items()]
+            if condition.is_noisy:
+                typed += [own for own in self.overrides if "condition.noise=" in own]
+            setups[name] = replace(
+                self,
+                conditions={name: condition},
+                overrides=others + typed,
+                resolved=self.resolved | {"condition": self.resolved["condition"] | levels},
+            )
+        return setups
 
     def chosen(self, every_pair: Sequence[Pair], seed: int) -> list[Pair]:
         """The run's share of the corpus's pairs."""

@@ -143,12 +143,13 @@ class Workspace:
     def digest(self, recording: Recording) -> str:
         """Hash a recording by its files' content, and by the code that reads them."""
         if recording not in self._digests:
-            for path in recording.paths:
+            for path in recording.files:
                 if path not in self._file_digests:
                     self._file_digests[path] = _hash_file(path)
             self._digests[recording] = keys.key(
-                [self._file_digests[path] for path in recording.paths],
+                [self._file_digests[path] for path in recording.files],
                 recording.samples,
+                recording.noise and (recording.noise.starts, recording.noise.snr),
                 keys.code(Path(audio.__file__)),
                 keys.own_code(Path(recordings.__file__)),
             )
@@ -175,7 +176,7 @@ class Workspace:
 
     def _check_unchanged(self, recording: Recording) -> None:
         """Make sure that a recording is still the one that its keys stand for."""
-        for path in recording.paths:
+        for path in recording.files:
             if _hash_file(path) != self._file_digests[path]:
                 raise UserError(f"{path}: changed during the run")
 

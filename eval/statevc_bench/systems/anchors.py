@@ -30,7 +30,7 @@ class Existing(ABC):
 
 @settings
 class Source(Existing):
-    """The source, untouched."""
+    """The source as every system is given it."""
 
     def file(self, pair: Pair) -> Path:
         return pair.source.path

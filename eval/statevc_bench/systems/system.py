@@ -16,6 +16,7 @@ class SystemInfo:
     changes: dict[str, Any] = field(default_factory=dict)  # from that class's defaults
     settings: dict[str, Any] = field(default_factory=dict)
     swept: dict[str, Setting] = field(default_factory=dict)
+    is_default: bool = False  # whether its settings are those of its config
     anchor: bool = False
     reading: str = ""  # what we had to choose because no code or text settles it
     fit: dict[str, Any] | None = None  # the data that it was fitted on

@@ -1,0 +1,129 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import rows
+from hypothesis import given
+from hypothesis import strategies as st
+
+import statevc_bench
+from statevc.io import audio
+from statevc_bench.corpora.conditions import Condition, Inputs
+from statevc_bench.corpora.librispeech import Demo
+
+PAIRS = Demo().pairs(0, Path())
+BABBLE = Demo().fitting_split(Path())
+
+
+def snr(noisy, clean):
+    """In dB, whatever gain the mixture has."""
+    gain = (noisy @ clean) / (clean @ clean)
+    return 10 * np.log10(np.square(gain * clean).sum() / np.square(noisy - gain * clean).sum())
+
+
+@given(st.integers(-5, 40), st.sampled_from(PAIRS[:3]), st.sampled_from([16_000, 24_000]))
+def test_noise_has_the_snr_asked_for_and_never_clips(level, pair, rate):
+    noisy = Inputs(Condition(source_snr=level), BABBLE).source(pair).read(rate=rate)
+    assert snr(noisy, audio.read(pair.source.path, to_rate=rate)) == pytest.approx(level, abs=0.5)
+    assert np.abs(noisy).max() <= 1
+
+
+def test_an_utterance_has_its_own_noise_at_every_level_and_in_every_pair():
+    def noises(level):
+        inputs = Inputs(Condition(reference_snr=level), BABBLE)
+        return {(p.reference.id, *vars(inputs.reference(p).noise).values())[:3] for p in PAIRS}
+
+    assert noises(0) == noises(20)
+    assert len(noises(0)) == len({starts for _, _, starts in noises(0)}) == 3
+
+
+def test_the_export_holds_what_a_system_is_given_and_scores_stay_against_clean_speech(
+    bench, voices, tmp_path
+):
+    (tmp_path / "hum,é").mkdir()
+    soundfile.write(
+        tmp_path / "hum,é/a.WAV", np.sin(np.arange(20_000)[:, None] * [0.1, 0.1]), 44_100
+    )
+    condition = ["condition.reference_seconds=0.5", f"condition.noise={tmp_path / 'hum,é'}"]
+    condition += ["condition.reference_snr=10", "condition.source_snr=5"]
+    export = bench(*voices, *condition, "experiment=pairs")
+    assert all(own in export.out.replace("'", "") for own in condition)  # to score its outputs
+
+    heard = []
+
+    class Echo:
+        def convert_audio(self, source, reference):
+            heard.append((source, reference))
+            return reference, 16_000
+
+    plain = bench(*voices, "method=source", "judge.language=en")
+    overrides = [own for own in plain.overrides if not own.startswith(("method", "output_dir"))]
+    run = statevc_bench.evaluate(
+        {"echo": Echo(), "source": "source"},
+        [*overrides, *condition, f"output_dir={tmp_path / 'run'}"],
+    )
+    assert run.record["condition"].items() >= {"source_snr": 5, "noise": "noise from hum,é"}.items()
+    assert run.summary["sim"][0] < 0.95  # which is 1 against the reference that it was given
+    manifest = rows(export.folder / "manifest.tsv")
+    for row, pair in zip(manifest, run.pairs.itertuples(), strict=True):
+        source, reference = (audio.read(Path(row[side])) for side in ("source", "reference"))
+        assert len(reference) == 8000
+        assert any(
+            np.allclose(source, s, atol=1e-4) and np.allclose(reference, r, atol=1e-4)
+            for s, r in heard
+        )
+        anchor = audio.read(run.folder / run.clip_path("source", pair.source, pair.reference))
+        assert np.array_equal(anchor, source)
+        clean = audio.read(run.folder / f"inputs/{pair.source}.wav")
+        assert snr(source, clean) == pytest.approx(5, abs=0.5)
+        Path(row["output"]).parent.mkdir(exist_ok=True)
+        shutil.copy(row["reference"], row["output"])
+
+    folder = "method=folder", f"method.path={export.folder / 'converted'}", "judge.language=en"
+    scored = bench(*voices, *condition, *folder)
+    assert float(scored.summary["folder"]["sim"]) == pytest.approx(run.summary["sim"][0])
+    assert "can't check that it had these inputs" in scored.out
+
+
+def test_a_list_of_levels_gives_a_run_for_each_and_their_plot(bench, small_librispeech):
+    lists = "condition.source_snr=[10,-5]", "condition.reference_seconds=[1]"
+    done = bench(*small_librispeech, *lists, "audio.keep=0")
+    lines = rows(done.folder / "robustness.csv")
+    levels = [(line["reference_seconds"], line["source_snr"]) for line in lines]
+    assert levels == [("", ""), ("1", ""), ("", "10"), ("", "-5")]
+    assert len({line["sim"] for line in lines}) == 4
+    change = float(lines[3]["sim"]) - float(lines[0]["sim"])
+    assert float(lines[3]["sim_change"]) == pytest.approx(change)
+    assert (done.folder / "robustness.pdf").is_file()
+
+    hardest = statevc_bench.load(done.folder / "source_snr-minus5")
+    alone = bench(*(own for own in hardest.local["overrides"] if "output_dir" not in own))
+    assert alone.record["clips"]["computed"] == 0
+    assert alone.summary["statevc"]["sim"] == lines[3]["sim"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("experiment=table1 sweep.reference_seconds=3", "use condition.reference_seconds"),
+        ("experiment=figure2 condition.reference_seconds=3", "has a duration of its own"),
+        ("condition.reference_seconds=500", "of speech for a reference of 500 s"),
+        ("condition.source_snr=loud", "condition.source_snr=loud: should be a valid number"),
+        ("condition.source_snr=[true]", "condition.source_snr=True: should be a valid number"),
+        ("condition.source_snr=[]", "give 1 to 50 values"),
+        ("condition.source_snr=[5,0] pairs.seed=[0,1]", "takes one pairs.seed"),
+        ("condition.source_snr=5 condition.noise=nowhere", "nowhere: no such folder"),
+        (f"condition.source_snr=5 condition.noise={Path(__file__).parent}", "holds no audio"),
+        ("condition.noise=.", "needs condition.source_snr"),
+        ("condition.source_snr=[5] method=folder method.path=.", "made under one condition"),
+    ],
+)
+def test_an_unfair_or_impossible_condition_is_refused_before_any_work(
+    bench, loads, overrides, message
+):
+    done = bench(*overrides.split())
+    assert message in done.err
+    assert done.status
+    assert not loads
