@@ -1,5 +1,7 @@
 """Mean opinion scores from a run's ratings, with intervals over both listeners and pairs."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -22,29 +24,46 @@ class Opinions:
         """`ratings` has TEXT_COLUMNS, `score`, and `counted`: 0 for a listener who is left out."""
         kept = ratings[ratings["counted"] > 0]
         self._groups = dict(iter(kept.groupby(["scale", "system"])))
+        self._totals = cache(self._sum_up)
         listeners = kept.groupby(LISTENER).ngroups
         pairs = len(kept[["source", "reference"]].drop_duplicates())
         left_out = ratings.groupby(LISTENER).ngroups - listeners
         self.note = (
-            f"N-MOS (1 to 5) and S-MOS (1 to 4): {counted(listeners, 'listener')} on "
+            f"N-MOS and S-MOS are from {counted(listeners, 'listener')} on "
             f"{counted(pairs, 'pair')}; {left_out} more left out by the attention rule. Their "
             f"95% intervals are over both listeners and pairs, and need {MIN_CLUSTERS} of each."
         )
 
-    def estimate(self, metric: Metric, system: str) -> Estimate | None:
-        """The mean rating. Its variance sums a jackknife over listeners and one over pairs."""
-        if (ratings := self._groups.get((metric.columns[0], system))) is None:
-            return None
-        score = ratings["score"]
-        clusters = [
+    def estimate(self, metric: Metric, system: str) -> Estimate:
+        return self._contrast(metric, {system: 1})
+
+    def difference(self, metric: Metric, system: str, other: str) -> Estimate:
+        return self._contrast(metric, {system: 0} if system == other else {system: 1, other: -1})
+
+    def _contrast(self, metric: Metric, weights: dict[str, float]) -> Estimate:
+        """A weighted sum of mean ratings, or NaN if a system has none.
+
+        Its variance is the sum of a jackknife over listeners and one over pairs.
+        """
+        keys = [(metric.columns[0], system) for system in weights]
+        if not all(key in self._groups for key in keys):
+            return Estimate(np.nan, 0)
+        factors = np.array([*weights.values()])
+        value = float(factors @ [self._groups[key]["score"].mean() for key in keys])
+        by_listener, by_pair = zip(*map(self._totals, keys), strict=True)
+        listeners, fewest = min(map(len, by_listener)), min(map(len, by_listener + by_pair))
+        if fewest < MIN_CLUSTERS:
+            return Estimate(value, listeners)
+        variance = 0.0
+        for clusters in (by_listener, by_pair):
+            joined = pd.concat(clusters, axis=1).fillna(0).to_numpy(float)
+            rest = joined.sum(0) - joined  # [clusters, a sum and a size for each system]
+            variance += jackknife_variance(rest[:, 0::2] / rest[:, 1::2] @ factors)
+        return Estimate(value, listeners, variance**0.5, fewest - 1)
+
+    def _sum_up(self, key: tuple[str, str]) -> list[pd.DataFrame]:
+        ratings = self._groups[key]
+        return [
             ratings.groupby(by)["score"].agg(["sum", "size"])
             for by in (LISTENER, ["source", "reference"])
         ]
-        mean, listeners, fewest = float(score.mean()), len(clusters[0]), min(map(len, clusters))
-        if fewest < MIN_CLUSTERS:
-            return Estimate(mean, listeners)
-        variance = sum(
-            jackknife_variance(np.asarray((score.sum() - c["sum"]) / (len(score) - c["size"])))
-            for c in clusters
-        )
-        return Estimate(mean, listeners, variance**0.5, fewest - 1)
