@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -69,10 +70,10 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
     _check(runs, len(pairs))
     metrics = [m for m in runs[0].metrics if all(m in run.metrics for run in runs)]
     frames: dict[str, pd.DataFrame] = {}
-    systems, parts = [], []
+    systems, blocks = [], defaultdict[str, list[Row]](list)
     renamed: list[dict[str, str]] = [{} for _ in runs]  # each run's systems, by their new names
     for number, run in enumerate(runs, 1):
-        scores, rows = pairs[_IDS].merge(run.scores).groupby("system"), []
+        scores, titles = pairs[_IDS].merge(run.scores).groupby("system"), _titles(run)
         for name, system in run.systems.items():
             own = scores.get_group(name).drop(columns="system").reset_index(drop=True)
             renamed[number - 1][name] = name
@@ -84,8 +85,11 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
             frames[system.name] = own.assign(system=system.name)
             renamed[number - 1][name] = system.name
             systems.append(system_record(system))
-            rows.append(Row(system.name, system.label))
-        parts += [Part(rows, f"Run {number}: {run.folder.resolve().name}")] if rows else []
+            blocks[titles.get(name, "")].append(Row(system.name, system.label))
+    untitled = "Added" if len(blocks) > 1 else ""
+    parts = [Part(rows, title or untitled) for title, rows in blocks.items()]
+    absent = [method for run in runs for output in run.outputs for method in output.absent]
+    output = Output("results", caption="Joined runs", parts=parts, absent=absent)
 
     notes = []
     if any(len(run.pairs) > len(pairs) for run in runs):
@@ -97,9 +101,9 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
         "pairs": shortest.record["pairs"] | {"kept": min(kept, len(pairs))},
         "experiment": "joined",
         "joined": [
-            {"name": run.folder.resolve().name}
+            {"name": run.folder.resolve().name, "systems": [*names.values()]}
             | {key: run.record[key] for key in ("commit", "overrides", "versions", "hardware")}
-            for run in runs
+            for run, names in zip(runs, renamed, strict=True)
         ],
         "weights": list({w["file"]: w for run in runs for w in run.record["weights"]}.values()),
         "own_code": [code for run in runs for code in run.record.get("own_code", [])],
@@ -110,7 +114,7 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
         "compare_to": compare_to,
         "metrics": [dataclasses.asdict(metric) for metric in metrics],
         "systems": systems,
-        "outputs": [dataclasses.asdict(Output("results", "table", "Joined runs", parts))],
+        "outputs": [dataclasses.asdict(output)],
     }
     columns = [c for c in runs[0].scores if all(c in run.scores for run in runs)]
     scores_frame = pd.concat(frames.values(), ignore_index=True)[columns]
@@ -125,6 +129,12 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
             (staging / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, staging / place)
     return joined
+
+
+def _titles(run: Run) -> dict[str, str]:
+    """By system: the heading that it first stands under in a table."""
+    parts = [part for output in run.outputs if output.kind == "table" for part in output.parts]
+    return {row.system: part.title for part in reversed(parts) for row in part.rows}
 
 
 def _by_system(key: str, runs: Sequence[Run], renamed: list[dict[str, str]]) -> dict[str, Any]:
@@ -145,15 +155,14 @@ def _audio(joined: Run, runs: Sequence[Run], renamed: list[dict[str, str]]) -> d
     """Every clip and input that any run kept, by its place in the joined run."""
     found: dict[Path, Path] = {}
     for run, names in zip(runs, renamed, strict=True):
-        for pair in list(joined.by_pair)[: run.record["pairs"]["kept"]]:
-            places = {input_path(id): input_path(id) for id in pair}
-            places |= {
-                joined.clip_path(new, *pair): run.clip_path(old, *pair)
-                for old, new in names.items()
-            }
-            found |= {
-                new: run.folder / old for new, old in places.items() if (run.folder / old).is_file()
-            }
+        places = {}
+        for old, new in names.items():
+            for pair in run.kept_pairs(old) & joined.by_pair.keys():
+                places[joined.clip_path(new, *pair)] = run.clip_path(old, *pair)
+                places |= {input_path(id): input_path(id) for id in pair}
+        found |= {
+            new: run.folder / old for new, old in places.items() if (run.folder / old).is_file()
+        }
     return found
 
 

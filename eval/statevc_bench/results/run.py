@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,8 @@ from statevc_bench.systems.system import SystemInfo
 PROTOCOL = 1  # grows whenever a change of pairs or scoring makes runs incomparable
 TEXT_COLUMNS = (
     *("system", "source", "reference", "target", "name", "text", "hypothesis", "error", "audio"),
-    *("precision", "stack", "weights", "hypothesis_*", "normalised_*"),
+    *("precision", "stack", "weights", "language", "condition", "scoring"),
+    *("hypothesis_*", "normalised_*"),
     *("*_speaker", "*_sex", "*_path", "*_fingerprint"),
 )
 _FIRST_COLUMNS = ["system", "source", "reference", "sim", "wer", "cer", "hypothesis", "error"]
@@ -168,6 +170,27 @@ class Run:
     def clip_path(self, system: str, source: str, reference: str) -> Path:
         """Where in the folder that clip lies, if it was kept."""
         return clip_path(system, self.by_pair[source, reference]["name"])
+
+    def kept_pairs(self, system: str) -> set[tuple[str, str]]:
+        """The source and reference of each pair for which the folder has the system's audio."""
+        files = (self.folder / clip_path(system, "").parent).glob("*.wav")
+        return {self._by_file[file.name] for file in files if file.name in self._by_file}
+
+    def first_pairs_with_audio(self, systems: Sequence[str]) -> pd.DataFrame:
+        """The first pairs, as far as all these systems' audio was kept, but for failed ones.
+
+        Later pairs with audio were kept for being the worst, so they are no fair sample.
+        """
+        failed = self.scores[self.scores["system"].isin(systems) & (self.scores["error"] != "")]
+        skipped = set(zip(failed["source"], failed["reference"], strict=True))
+        kept = set.intersection(*map(self.kept_pairs, systems))
+        first = [*self.by_pair][: self.record["pairs"]["kept"]]
+        usable = takewhile(kept.__contains__, (pair for pair in first if pair not in skipped))
+        return pd.DataFrame([self.by_pair[pair] for pair in usable], columns=self.pairs.columns)
+
+    @cached_property
+    def _by_file(self) -> dict[str, tuple[str, str]]:
+        return {f"{file_name(row['name'])}.wav": pair for pair, row in self.by_pair.items()}
 
     @cached_property
     def by_pair(self) -> dict[tuple[str, str], dict[Any, Any]]:
