@@ -1,5 +1,7 @@
 """Saved runs with made-up scores, to test reports on sizes and stacks that can't run in a test."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 
@@ -52,7 +54,10 @@ def fabricate(folder, *overrides, count=7800, figures=None, status="released", e
             "kept": 1,
         },
         "weights": [{"file": "WavLM-Large.pt", "sha256": status, "status": status}],
-        "judges": {"wer": {"decoding": config.resolved["judge"]["decoding"]}},
+        "judges": {
+            "sim": {"judge": type(config.measures[0].judge).__name__},
+            "wer": {"judge": "Whisper", **dataclasses.asdict(config.measures[1].judge)},
+        },
     }
     folder.mkdir()
     results = Run(

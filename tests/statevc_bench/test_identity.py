@@ -83,7 +83,7 @@ def test_a_trade_offs_legend_is_true(report, tmp_path, monkeypatch, sweep, count
     titles, draw = [], figures.Figure.savefig
 
     def spy(figure, *arguments, **options):
-        titles.append(figure.axes[0].get_legend().get_title().get_text())
+        titles.append(figure.legends[0].get_title().get_text())
         draw(figure, *arguments, **options)
 
     monkeypatch.setattr(figures.Figure, "savefig", spy)

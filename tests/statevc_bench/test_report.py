@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from statevc_bench.report.cli import main
-from statevc_bench.report.page import word_diff
+from statevc_bench.report.clips import word_diff
 from statevc_bench.results.tabular import read_table, write_table
 from statevc_bench.scores.text import edits, loops
 
@@ -217,7 +217,7 @@ def test_latex_compiles_with_any_name(report, tmp_path):
     subprocess.run(
         ["pdflatex", "-halt-on-error", "main"], cwd=folder, check=True, stdin=subprocess.DEVNULL
     )
-    assert r"a\_b \& 50\% \$x" in (folder / "table1.tex").read_text()
+    assert all(own in (folder / "table1.tex").read_text() for own in (r"a\_b", r"50\%", r"\$x"))
     assert "<script>" not in (folder / "table1.md").read_text()
 
 

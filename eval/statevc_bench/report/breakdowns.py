@@ -1,88 +1,83 @@
-"""Tables that show what the headline figures rest on."""
+"""An output's scores by sex pairing and by target speaker, as reviewers ask for them."""
 
 import itertools
-from dataclasses import replace
+
+import numpy as np
+import pandas as pd
 
 from statevc_bench.report.analysis import Analysis
-from statevc_bench.report.table import Cell, Table
-from statevc_bench.scores.metrics import CER, SIM, WER, Metric
+from statevc_bench.report.columns import as_shown, figure
+from statevc_bench.report.table import Cell, Table, heading, number
+from statevc_bench.report.tables import label_of
+from statevc_bench.report.terms import defined
+from statevc_bench.results.layout import Output
+from statevc_bench.scores.metrics import Metric
 
 
-def by_sex(analysis: Analysis) -> list[Table]:
-    pairs = analysis.results.pairs
+def by_sex(analysis: Analysis, output: Output, metric: Metric) -> Table | None:
+    pairs, metric = analysis.results.pairs, as_shown(metric, output)
     groups = {
         f"{a}→{b}": ((pairs["source_sex"] == a) & (pairs["reference_sex"] == b)).to_numpy()
         for a, b in itertools.product("FM", repeat=2)
     }
     if not (groups := {name: where for name, where in groups.items() if where.any()}):
-        return []
+        return None
     header = ["Method", *(f"{name} ({where.sum():,})" for name, where in groups.items())]
-    note = "Source → target, with the number of pairs. A group too small for an interval has none."
-    return [
-        Table(
-            f"{metric.label} by sex pairing",
-            header,
-            [
-                [
-                    Cell(s.label),
-                    *(
-                        Cell.of(analysis.scores.estimate(metric, name, w), metric)
-                        for w in groups.values()
-                    ),
-                ]
-                for name, s in analysis.systems.items()
-            ],
-            [note],
-        )
-        for metric in (SIM, WER)
-    ]
-
-
-def _readings(metric: Metric) -> dict[str, Metric]:
-    return {
-        "Protocol": metric,
-        "Basic normaliser": replace(metric, columns=tuple(f"basic_{c}" for c in metric.columns)),
-        "Mean over pairs": replace(metric, pooling="mean", columns=(metric.name,)),
-    }
-
-
-def sensitivity(analysis: Analysis, baseline: str | None) -> list[Table]:
-    """WER and CER under the choices that the paper leaves open, and the differences under each."""
-    tables = []
-    for metric in (WER, CER):
-        readings = _readings(metric)
-        others = [baseline] if baseline and len(analysis.systems) > 1 else []
-        header = ["Method", *readings, *(f"Δ {name.lower()}" for _ in others for name in readings)]
-        table = Table(f"{metric.label} under other choices of normaliser and pooling", header)
-        for name, system in analysis.systems.items():
-            cells = [Cell.of(analysis.estimate(m, name), m) for m in readings.values()]
-            cells += [
-                Cell()
-                if name == other
-                else Cell.of(analysis.difference(m, name, other), m, signed=True)
-                for other in others
-                for m in readings.values()
-            ]
-            table.rows.append([Cell(system.label), *cells])
-        table.notes = [
-            "The protocol pools all edits, after Whisper's English normaliser. The basic one only "
-            "lowers the case and deletes punctuation.",
-            *(f"Δ: the system minus {analysis.systems[other].label}." for other in others),
+    table, data = Table(f"{heading(metric)} by sex pairing", header), []
+    for row in output.rows:
+        own = {name: analysis.scores.estimate(metric, row.system, w) for name, w in groups.items()}
+        table.rows.append([label_of(row), *(figure(e, metric, output) for e in own.values())])
+        data += [
+            {"system": row.system, "label": row.label}
+            | {"source_sex": name[0], "reference_sex": name[-1], "pairs": estimate.count}
+            | estimate.columns(metric.name, -np.inf if metric.pooling == "mean" else 0)
+            for name, estimate in own.items()
         ]
-        tables.append(table)
-    return tables
-
-
-def health(analysis: Analysis) -> Table:
-    header = ["Method", "Failed", "Looping", "Clipped", "WER", "WER without loops"]
-    table = Table("Failed, looping and clipped pairs", header)
-    counted = analysis.results.summary[["failed", "looping", "clipped"]].to_numpy()
-    for (name, system), counts in zip(analysis.systems.items(), counted, strict=True):
-        estimates = analysis.estimate(WER, name), analysis.scores.without_loops(name)
-        figures = [Cell.of(estimate, WER) for estimate in estimates]
-        table.rows.append([Cell(system.label), *(Cell(f"{n:,}") for n in counts), *figures])
-    table.notes = [
-        "Looping: Whisper repeated itself; those insertions stay in the score. "
-        "Clipped: at least one sample lay beyond full scale."
-    ]
+    table.data = pd.DataFrame(data)
+    table.notes = [f"{analysis.setting}.", *analysis.caveats, defined(metric)]
+    table.notes.append("Source → target, female or male, with the number of pairs.")
+    if unknown := len(pairs) - sum(where.sum() for where in groups.values()):
+        table.notes.append(f"Left out: {unknown:,} of the pairs, for want of a speaker's sex.")
+    if output.intervals and analysis.has_intervals:
+        table.notes.append(f"{analysis.interval_note} A group that is too small has none.")
     return table
+
+
+def by_speaker(analysis: Analysis, output: Output, metric: Metric) -> Table | None:
+    pairs, metric = analysis.results.pairs, as_shown(metric, output)
+    known = pairs[pairs["reference_speaker"] != ""]
+    if known.empty:
+        return None
+    speakers = known.groupby("reference_speaker")["reference_sex"].agg(["max", "size"])
+    # Shorter first, so that numbers are in order.
+    speakers = speakers.loc[sorted(speakers.index, key=lambda name: (len(name), name))]
+    frames = [
+        _pooled(analysis, metric, row.system)
+        .reindex(speakers.index)
+        .reset_index(names="reference_speaker")
+        .assign(system=row.system, label=row.label)
+        for row in output.rows
+    ]
+    table = Table(f"{heading(metric)} by target speaker", ["Speaker", "Pairs"])
+    table.header += [row.label for row in output.rows]
+    table.latex = {row.label: row.latex for row in output.rows if row.latex}
+    figures = zip(*(frame[metric.name] for frame in frames), strict=True)
+    for (name, sex, count), values in zip(speakers.itertuples(), figures, strict=True):
+        cells = [Cell(f"{name} ({sex})" if sex else name), Cell(f"{count:,}")]
+        table.rows.append([*cells, *(Cell(number(value, metric.digits)) for value in values)])
+    table.data = pd.concat(frames)[["system", "label", "reference_speaker", "pairs", metric.name]]
+    table.notes = [f"{analysis.setting}.", *analysis.caveats, defined(metric)]
+    table.notes.append("No intervals: each row rests on one target speaker.")
+    if unknown := len(pairs) - len(known):
+        table.notes.append(f"Left out: {unknown:,} of the pairs, for want of a target speaker.")
+    return table
+
+
+def _pooled(analysis: Analysis, metric: Metric, system: str) -> pd.DataFrame:
+    """By target speaker: the figure, and the number of finished `pairs`."""
+    values = np.stack([analysis.scores.column(system, column) for column in metric.columns])
+    terms = pd.DataFrame(np.transpose(metric.terms(values)), columns=["above", "below"])
+    speakers = analysis.results.pairs["reference_speaker"].to_numpy()
+    sums = terms.assign(pairs=1, speaker=speakers).dropna().groupby("speaker").sum()
+    figures = sums["above"] / sums["below"].where(sums["below"] > 0)
+    return sums[["pairs"]].assign(**{metric.name: figures})

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.paper import SIM_TOLERANCE, on_papers_corpus, published
-from statevc_bench.report.table import Cell, Table, number
+from statevc_bench.report.table import Cell, Table, number, p_value
 from statevc_bench.scores.metrics import CER, SIM, WER, Metric
 from statevc_bench.scores.statistics import ALPHA, Estimate, holm
 
@@ -35,11 +35,7 @@ def _claims(analysis: Analysis) -> list[Claim]:
     half = variant("lambda", 0.5)
     rivals = [analysis.find(figures["builtin"], {}) for figures in published()["table1"].values()]
     lower = [
-        *(
-            (analysis.systems[r].label, "StateVC has", r, statevc)
-            for r in rivals
-            if r and r != statevc
-        ),
+        *((analysis.name(r), "StateVC has", r, statevc) for r in rivals if r and r != statevc),
         ("Hungarian matching", "Shared states give", hungarian, block),
         ("same-index matching", "Shared states give", index, block),
         ("hard", "Soft routing gives", hard, block),
@@ -101,7 +97,7 @@ def claims_table(analysis: Analysis) -> Table | None:
                 Cell(verdict),
                 Cell.of(margin, claim.metric, signed=True),
                 Cell(number(margin.detectable or 0, claim.metric.digits)),
-                Cell("< 0.001" if p < 0.001 else number(p, 3)),
+                Cell(p_value(p)),
             ]
         )
     table.notes = [

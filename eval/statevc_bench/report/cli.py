@@ -1,4 +1,4 @@
-"""The `statevc-report` command: rebuild a run's tables, figures and page, or join several runs."""
+"""The `statevc-report` command: a run's tables, figures and pages, from its saved scores."""
 
 import argparse
 from collections.abc import Sequence
@@ -6,28 +6,57 @@ from pathlib import Path
 
 from statevc.io.errors import UserError, command
 
+_SAMPLES = ("pairs", "systems", "seed", "title", "credit")
 
-def main(argv: Sequence[str] | None = None) -> None:
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="statevc-report",
         description="Rebuild a finished run's tables, figures and report.html from its saved "
-        "scores, or join several runs into one. No model is loaded.",
+        "scores, join several runs into one, or make a page of audio samples. No model is loaded.",
     )
-    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="a run's output_dir")
-    parser.add_argument("--output", type=Path, help="the folder for the joined runs")
-    parser.add_argument("--compare-to", metavar="SYSTEM", help="take differences against this one")
-    args = parser.parse_args(argv)
+    add = parser.add_argument
+    add("runs", nargs="+", type=Path, metavar="RUN", help="a run's output_dir")
+    add("--output", type=Path, metavar="FOLDER", help="for the joined runs, or a copy of one")
+    add("--compare-to", metavar="SYSTEM", help="take differences against this one")
+    add("--layout", type=Path, metavar="FILE", help="your own tables and figures, in YAML")
+    add = parser.add_argument_group("a page of audio samples").add_argument
+    add("--samples", type=Path, metavar="FOLDER", help="write the page into this new folder")
+    add("--pairs", nargs="+", metavar="PAIR", help="how many to draw (default: 10), or their names")
+    add("--systems", nargs="+", metavar="SYSTEM", help="(default: those of the first table)")
+    add("--seed", type=int, help="for the draw (default: 0)")
+    add("--title", metavar="TEXT", help="(default: Audio samples)")
+    add("--credit", metavar="TEXT", help="your corpus's source and licence")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args = _parser().parse_args(argv)
     with command():
+        from statevc_bench.report.analysis import Analysis
         from statevc_bench.report.build import write_report
+        from statevc_bench.report.samples import Wishes, check_new, write_samples
+        from statevc_bench.results.arranging import arrange
         from statevc_bench.results.join import join
+        from statevc_bench.results.layout_file import read_layout
         from statevc_bench.results.run import Run
 
-        runs = [Run.load(folder) for folder in args.runs]
-        if args.output:
-            text = write_report(join(runs, args.output, args.compare_to))
-        elif len(runs) > 1:
+        wishes = {key: own for key in _SAMPLES if (own := getattr(args, key)) is not None}
+        if args.samples:
+            check_new(args.samples)
+        elif wishes:
+            raise UserError(
+                f"--{next(iter(wishes))} is for the samples page; give --samples FOLDER"
+            )
+        if len(args.runs) > 1 and not args.output:
             raise UserError("give --output FOLDER for the joined runs")
-        else:
-            runs[0].record["compare_to"] = args.compare_to or runs[0].record["compare_to"]
-            text = write_report(runs[0])
-        print(f"{text}\nOpen {(args.output or args.runs[0]) / 'report.html'}")
+        layout = args.layout and read_layout(args.layout)
+        runs = [Run.load(folder) for folder in args.runs]
+        run = join(runs, args.output, args.compare_to) if args.output else runs[0]
+        run.record["compare_to"] = args.compare_to or run.record["compare_to"]
+        outputs = arrange(run, layout, args.layout) if layout else None
+        if args.output or not args.samples:
+            print(f"{write_report(run, outputs)}\nOpen {run.folder / 'report.html'}")
+        if args.samples:
+            about = write_samples(Analysis(run, outputs), args.samples, Wishes(**wishes))
+            print(f"{about}. Open {args.samples / 'index.html'}")

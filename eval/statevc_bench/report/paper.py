@@ -92,13 +92,13 @@ def _verdicts(analysis: Analysis, name: str, theirs: dict[str, dict[str, float]]
 def paper_table(analysis: Analysis, output: Output) -> Table | None:
     if not (theirs := comparison(analysis, output)):
         return None
-    columns = [name for m in PAPER_METRICS for name in (m.label, "Paper", "Δ")]
+    columns = [name for m in PAPER_METRICS for name in (m.label, f"Paper {m.label}", f"Δ{m.label}")]
     table = Table(
         "Beside the paper", ["Method", "Reproduced", "Same order", *columns], text_columns=3
     )
     for row in output.rows:
         if figures := theirs.get(row.system):
-            cells = [Cell(row.label), *(Cell(figures[key]) for key in VERDICTS)]
+            cells = [Cell(row.label, latex=row.latex), *(Cell(figures[key]) for key in VERDICTS)]
             for metric in PAPER_METRICS:
                 ours, paper = analysis.estimate(metric, row.system), figures[metric.name]
                 gap = number(ours.value - paper, metric.digits, signed=True)

@@ -20,10 +20,10 @@ def write_spread(draws: Sequence[Run], folder: Path) -> str:
     frame = pd.concat([each.results.summary.assign(seed=seed) for seed, each in analyses.items()])
     header = ["Method", *(name for m in PAPER_METRICS for name in (heading(m), "SD", "Range"))]
     table = Table(f"Mean and spread over the seeds {', '.join(map(str, analyses))}", header)
-    for name, system in first.systems.items():
+    for name in first.systems:
         own = frame[frame["system"] == name]
         failed = own["failed"].sum()
-        cells = [Cell(f"{system.label} ({failed:,} failed)" if failed else system.label)]
+        cells = [Cell(first.name(name) + (f" ({failed:,} failed)" if failed else ""))]
         for metric in PAPER_METRICS:
             stats = own[metric.name].agg(["mean", "std", "min", "max"])
             mean, deviation, low, high = (number(value, metric.digits) for value in stats)

@@ -9,7 +9,6 @@ from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.paper import VERDICTS, comparison
 from statevc_bench.results.layout import Output
 from statevc_bench.scores.opinions import MOS_METRICS
-from statevc_bench.scores.statistics import Estimate
 
 
 def output_frame(analysis: Analysis, output: Output) -> pd.DataFrame:
@@ -23,9 +22,9 @@ def output_frame(analysis: Analysis, output: Output) -> pd.DataFrame:
         for row in part.rows:
             line: dict[Any, Any] = {"part": part.title, "label": row.label, **summary[row.system]}
             for metric in MOS_METRICS if output.listeners or opinions else ():
-                rated = opinions.estimate(metric, row.system) if opinions else None
-                line |= (rated or Estimate(np.nan, 0)).columns(metric.name)
-                line[f"{metric.name}_listeners"] = rated.count if rated else np.nan
+                rated = analysis.estimate(metric, row.system)
+                line |= rated.columns(metric.name)
+                line[f"{metric.name}_listeners"] = rated.count or np.nan
             if baseline:
                 line["baseline"] = baseline
                 for metric in run.metrics:

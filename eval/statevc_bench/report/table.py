@@ -1,11 +1,12 @@
-"""A table, and its text as Markdown, LaTeX and plain text. Every cell is escaped."""
+"""A table, and its text as Markdown and plain text. Every cell is escaped."""
 
 import math
 import re
 import textwrap
-import unicodedata
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+import pandas as pd
 from tabulate import tabulate
 
 from statevc_bench.scores.metrics import Metric
@@ -20,15 +21,25 @@ class Cell:
     margin: str = ""  # half the 95% interval
     bold: bool = False
     mark: str = ""  # raised: a footnote's letter, or the sign of a tie
+    latex: str = ""  # the author's own, which takes the text's place in .tex files
+    cite: str = ""  # a key of the .bib file
 
     @staticmethod
     def of(estimate: Estimate, metric: Metric, signed: bool = False) -> "Cell":
         margin = "" if estimate.margin is None else number(estimate.margin, metric.digits)
         return Cell(number(estimate.value, metric.digits, signed), margin)
 
+    @property
+    def with_margin(self) -> str:
+        return f"{self.text} ± {self.margin}" if self.margin else self.text
+
 
 def number(value: float, digits: int, signed: bool = False) -> str:
     return "–" if math.isnan(value) else f"{value:{'+' * signed}z.{digits}f}".replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p, 3)
 
 
 def heading(metric: Metric) -> str:
@@ -42,24 +53,53 @@ class Table:
     rows: list[list[Cell] | str] = field(default_factory=list)  # a string heads a block
     notes: list[str] = field(default_factory=list)
     text_columns: int = 1  # on the left; the others hold figures
+    latex: dict[str, str] = field(default_factory=dict)  # the author's own, for title and headings
+    data: pd.DataFrame | None = None  # the figures in full precision
+
+    @property
+    def lines(self) -> list[list[Cell]]:
+        """The rows that aren't headings."""
+        return [row for row in self.rows if not isinstance(row, str)]
+
+    def only(self, columns: Sequence[int]) -> "Table":
+        return replace(
+            self,
+            header=[self.header[i] for i in columns],
+            rows=[row if isinstance(row, str) else [row[i] for i in columns] for row in self.rows],
+            text_columns=sum(i < self.text_columns for i in columns),
+        )
+
+    def split(self, widths: Sequence[float], room: float) -> list["Table"]:
+        """Share out columns of these widths among tables that fit. Each repeats the first."""
+        groups = [[0]]
+        for i in range(1, len(widths)):
+            if len(groups[-1]) > 1 and sum(widths[j] for j in (*groups[-1], i)) > room:
+                groups.append([0])
+            groups[-1].append(i)
+        return [*map(self.only, groups)]
+
+    def frame(self) -> pd.DataFrame:
+        """For a CSV file: its `data`, or else its text."""
+        if self.data is not None:
+            return self.data
+        return pd.DataFrame(
+            [[c.with_margin for c in line] for line in self.lines], None, self.header
+        )
 
     def plain(self) -> str:
         def show(cell: Cell) -> str:
             mark = f" [{cell.mark}]" if cell.mark.isalpha() else cell.mark
-            return cell.text + f" ± {cell.margin}" * bool(cell.margin) + "*" * cell.bold + mark
+            return cell.with_margin + "*" * cell.bold + mark
 
         rows = [[f"-- {row}"] if isinstance(row, str) else [*map(show, row)] for row in self.rows]
-        notes = (
-            textwrap.fill(re.sub("^Bold is", "* is", note), 100, subsequent_indent="  ")
-            for note in self.notes
-        )
+        notes = (wrapped(re.sub("^Bold is", "* is", note)) for note in self.notes)
         return "\n".join(
             [self.title, "", tabulate(rows, self.header, disable_numparse=True), "", *notes, ""]
         )
 
     def markdown(self) -> str:
         def show(cell: Cell) -> str:
-            text = f"**{_markdown(cell.text)}**" if cell.bold else _markdown(cell.text)
+            text = f"**{as_markdown(cell.text)}**" if cell.bold else as_markdown(cell.text)
             return (
                 text
                 + f" ± {cell.margin}" * bool(cell.margin)
@@ -68,86 +108,23 @@ class Table:
 
         width = len(self.header)
         rows = [
-            [*map(_markdown, self.header)],
+            [*map(as_markdown, self.header)],
             [":--"] * self.text_columns + ["--:"] * (width - self.text_columns),
             *(
-                [f"*{_markdown(row)}*", *[""] * (width - 1)]
+                [f"*{as_markdown(row)}*", *[""] * (width - 1)]
                 if isinstance(row, str)
                 else [*map(show, row)]
                 for row in self.rows
             ),
         ]
         lines = [f"| {' | '.join(row)} |" for row in rows]
-        notes = [f"- {_markdown(note)}" for note in self.notes]
-        return "\n".join([f"## {_markdown(self.title)}", "", *lines, "", *notes, ""])
-
-    def latex(self) -> str:
-        """A `table` environment. It needs only the package booktabs."""
-
-        def show(cell: Cell) -> str:
-            text = rf"\textbf{{{_latex(cell.text)}}}" if cell.bold else _latex(cell.text)
-            margin = rf"{{\scriptsize\,$\pm$\,{cell.margin}}}" * bool(cell.margin)
-            return text + margin + rf"\textsuperscript{{{_latex(cell.mark)}}}" * bool(cell.mark)
-
-        width, body = len(self.header), []
-        for row in self.rows:
-            if isinstance(row, str):
-                body += [
-                    r"\midrule",
-                    rf"\multicolumn{{{width}}}{{l}}{{\textit{{{_latex(row)}}}}} \\",
-                ]
-            else:
-                body += [r"\midrule"] * (not body) + [" & ".join(map(show, row)) + r" \\"]
-        alignment = "l" * self.text_columns + "r" * (width - self.text_columns)
-        caption = re.sub(r"^(Table|Figure) \d: ", "", self.title)  # LaTeX numbers it
-        return "\n".join(
-            [
-                r"\begin{table}",
-                rf"\centering\{'small' if width <= 6 else 'scriptsize'}",
-                rf"\caption{{{_latex(caption)}}}",
-                rf"\begin{{tabular}}{{{alignment}}}",
-                r"\toprule",
-                " & ".join(map(_latex, self.header)) + r" \\",
-                *body,
-                r"\bottomrule",
-                r"\end{tabular}",
-                r"\par\smallskip\raggedright\footnotesize",
-                *(_latex(note) + r"\par" for note in self.notes),
-                r"\end{table}",
-                "",
-            ]
-        )
+        notes = [f"- {as_markdown(note)}" for note in self.notes]
+        return "\n".join([f"## {as_markdown(self.title)}", "", *lines, "", *notes, ""])
 
 
-def _markdown(text: str) -> str:
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, 100, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def as_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", " ".join(text.split()))
-
-
-_LATEX = {
-    **{c: f"\\{c}" for c in "&%$#_{}"},
-    **{c: f"{{{c}}}" for c in "[]*"},  # which the line break before them would take as its own
-    **{c: f"${c}$" for c in "<>|"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    '"': "''",
-    "−": "$-$",
-    "–": "--",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-    "→": r"$\rightarrow$",
-    "λ": r"$\lambda$",
-    "Δ": r"$\Delta$",
-    TIE: r"$\dagger$",
-}
-
-
-def _latex(text: str) -> str:
-    def escape(c: str) -> str:
-        # pdfLaTeX sets ASCII letters with the common accents, and stops at most other characters.
-        known = c < "\u0100" and unicodedata.normalize("NFD", c)[0].isascii()
-        return _LATEX.get(c, c if known or c in "ßøØæÆ" else f"(U+{ord(c):04X})")
-
-    return "".join(map(escape, " ".join(text.split())))

@@ -1,126 +1,108 @@
-"""The tables of one output: its scores, its paired differences, and what the extra judges say."""
+"""An output's table of scores, and its table of what the extra judges say."""
 
 import string
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from statevc.io.wording import counted
+from statevc_bench.report import terms
 from statevc_bench.report.analysis import Analysis
-from statevc_bench.report.table import TIE, Cell, Table, heading, number
-from statevc_bench.results.layout import Output, Row
-from statevc_bench.scores.metrics import PAPER_METRICS, Metric
-from statevc_bench.scores.opinions import MOS_METRICS
+from statevc_bench.report.citations import METHODS
+from statevc_bench.report.columns import columns_of, fill
+from statevc_bench.report.summary import output_frame
+from statevc_bench.report.table import TIE, Cell, Table
+from statevc_bench.results.layout import Column, Output, Row
 
 
-def _figures(analysis: Analysis, output: Output, title: str, metrics: Sequence[Metric]) -> Table:
-    """A row per system; the best in bold, and on a full run its ties marked."""
-    table = Table(title, ["Method", *map(heading, metrics)])
+def label_of(row: Row) -> Cell:
+    return Cell(row.label, latex=row.latex)
+
+
+def _table(analysis: Analysis, output: Output, title: str, columns: Sequence[Column]) -> Table:
+    filled = [fill(analysis, output, column) for column in columns]
+    table = Table(title, ["Method", *(column.heading for column in filled)])
+    table.latex = {column.heading: column.latex for column in filled if column.latex}
+    lines = zip(*(column.cells for column in filled), strict=True)
     for part in output.parts:
-        rivals = [row.system for row in (part.rows if output.rank_within_parts else output.rows)]
-        if output.kind != "table":  # along a curve, λ = 0 would always have the best WER
-            rivals = []
-        ranks = {metric: analysis.ranking(metric, rivals) for metric in metrics}
-        table.rows += [part.title] if part.title else []
+        if heading := part.title or part.latex:
+            table.rows.append(heading)
+            table.latex |= {heading: part.latex} if part.latex else {}
         for row in part.rows:
-            failed = analysis.failed[row.system]
-            cells = [Cell(f"{row.label} ({failed:,} failed)" if failed else row.label)]
-            for metric, (best, ties) in ranks.items():
-                cell = Cell.of(analysis.estimate(metric, row.system), metric)
-                cells.append(
-                    replace(cell, bold=row.system in best, mark=TIE * (row.system in ties))
-                )
-            table.rows.append(cells)
-    figures = [cell for row in table.rows if not isinstance(row, str) for cell in row]
-    table.notes = [f"{analysis.setting}.", *analysis.caveats, analysis.interval_note]
-    if any(cell.bold for cell in figures):
-        tie = f" {TIE} can't be told from the best (paired, Holm-corrected)." * analysis.is_full
-        table.notes.append(
-            f"Bold is the best {'in each block' if output.rank_within_parts else 'system'}; "
-            f"anchors are not ranked.{tie}"
-        )
-    if any(analysis.failed[row.system] for row in output.rows):
-        table.notes.append("A system with failed pairs is scored on the rest, and is not ranked.")
+            label = label_of(row)
+            if failed := analysis.failed[row.system]:
+                count = f" ({failed:,} failed)"
+                label = Cell(row.label + count, latex=row.latex and row.latex + count)
+            table.rows.append([label, *next(lines)])
+    table.notes = [f"{analysis.setting}.", *analysis.caveats]
+    own = [note for column in filled for note in column.notes]
+    table.notes += reversed(dict.fromkeys(reversed(own)))  # a shared one follows its last column
+    table.notes += _about_marks(analysis, output, table)
     return table
 
 
-def scores_table(analysis: Analysis, output: Output) -> Table:
-    opinions = analysis.opinions
-    table = _figures(analysis, output, output.caption, PAPER_METRICS)
-    table.notes[0] += " WER and CER are percentages."
-    record, rows = analysis.record, [row for part in output.parts for row in part.rows]
-    lines = [line for line in table.rows if not isinstance(line, str)]
-    if output.listeners or opinions:
-        table.header += map(heading, MOS_METRICS)
-        for row, line in zip(rows, lines, strict=True):
-            rated = [opinions.estimate(m, row.system) if opinions else None for m in MOS_METRICS]
-            line += [
-                Cell.of(e, m) if e else Cell() for e, m in zip(rated, MOS_METRICS, strict=True)
-            ]
-        table.notes.append(
-            opinions.note
-            if opinions
-            else "N-MOS and S-MOS need listeners' ratings; this run has none."
+def _about_marks(analysis: Analysis, output: Output, table: Table) -> list[str]:
+    cells = [cell for line in table.lines for cell in line]
+    notes = [analysis.interval_note] if output.intervals or not analysis.has_intervals else []
+    if any(cell.bold for cell in cells):
+        where = " in its block" if output.rank_within_parts else ""
+        ties = (
+            f"{TIE} marks those that can't be told from it (paired test, corrected p ≥ 0.05)."
+            if analysis.has_intervals
+            else "Its lead may be chance."
         )
-    if speeds := record.get("speed"):
-        _add_speed(analysis, table, lines, rows, speeds)
+        notes.append(f"Bold is the best figure{where}. {ties}")
+    if any(analysis.systems[row.system].anchor for row in output.rows):
+        notes.append(terms.ANCHORS)
+    if any(analysis.failed[row.system] for row in output.rows):
+        notes.append("A system with failed pairs is scored on the rest, and is not ranked.")
+    return notes
+
+
+def scores_table(analysis: Analysis, output: Output) -> Table:
+    table = _table(analysis, output, output.caption, columns_of(analysis, output))
+    if output.latex_caption and output.kind == "table":  # otherwise it is the figure's
+        table.latex[table.title] = output.latex_caption
+    table.data = output_frame(analysis, output)
+    record, rows = analysis.record, [row for part in output.parts for row in part.rows]
     if count := record["pairs"]["without_text"]:
         table.notes.append(
             f"No text for {counted(count, 'pair')}: there, WER and CER are against Whisper's "
             "transcript of the source."
         )
+    table.notes += twin_notes(analysis, output)
+    table.notes += [
+        f"{row.label} is the same system as {analysis.name(row.system)}."
+        for row in rows
+        if row.label != analysis.name(row.system)
+    ]
     table.notes += record["left_out"]
-    for weights in record["weights"]:
-        if weights["status"] == "no recorded hash":
-            table.notes.append(
-                f"{weights['file']} is unchecked: no hash of its release is on record."
-            )
+    table.notes += [
+        f"{weights['file']} is unchecked: no hash of its release is on record."
+        for weights in record["weights"]
+        if weights["status"] == "no recorded hash"
+    ]
 
     letters: dict[str, str] = {}
-    for row, line in zip(rows, lines, strict=True):
-        if note := _reading(analysis, row):
-            line[0] = replace(
-                line[0], mark=letters.setdefault(note, string.ascii_lowercase[len(letters) % 26])
-            )
-    table.notes += [f"({letter}) Our reading: {note}." for note, letter in letters.items()]
+    uncited = dict(METHODS) if output.cite else {}
+    for row, line in zip(rows, table.lines, strict=True):
+        if not row.latex:  # which is the author's, citation and all
+            line[0] = replace(line[0], cite=uncited.pop(analysis.systems[row.system].builtin, ""))
+        if note := _assumption(analysis, row):
+            letter = letters.setdefault(note, string.ascii_lowercase[len(letters) % 26])
+            line[0] = replace(line[0], mark=letter)
+    table.notes += [f"({letter}) Our assumption: {note}." for note, letter in letters.items()]
     return table
 
 
-def _add_speed(
-    analysis: Analysis,
-    table: Table,
-    lines: list[list[Cell]],
-    rows: list[Row],
-    speeds: dict[str, Any],
-) -> None:
-    """Add the columns RTF and Memory. Only times from one machine are ranked."""
-    timed = {row.system: speeds[row.system] for row in rows if row.system in speeds}
-    machines = list(dict.fromkeys(speed["hardware"] for speed in timed.values()))
-    rivals = [speed for name, speed in timed.items() if not analysis.systems[name].anchor]
-    for key, title, digits in (("rtf", "RTF ↓", 3), ("memory_gb", "Memory (GB) ↓", 2)):
-        values = [speed[key] for speed in rivals if speed[key]]
-        best = min(values) if len(machines) == 1 and len(values) > 1 else None
-        table.header.append(title)
-        for row, line in zip(rows, lines, strict=True):
-            if not (value := timed.get(row.system, {}).get(key)):
-                line.append(Cell())
-                continue
-            machine = str(machines.index(timed[row.system]["hardware"]) + 1)
-            mark = f"({machine})" if len(machines) > 1 else ""
-            line.append(Cell(number(value, digits), bold=value == best, mark=mark))
-    where = (
-        machines[0]
-        if len(machines) == 1
-        else "; ".join(f"({i}) {m}" for i, m in enumerate(machines, 1))
-    )
-    table.notes.append(
-        "RTF: seconds to convert one second of speech, one pair at a time and without loading. "
-        f"Memory: the peak of main memory. Measured on {where or 'no machine'}."
-        + (" Different machines are not ranked." if len(machines) > 1 else "")
-    )
+def twin_notes(analysis: Analysis, output: Output) -> list[str]:
+    """For rivals only: curves are known to meet at λ = 0."""
+    return [
+        f"{terms.listed(map(analysis.name, names))} have identical audio on every pair."
+        for names in (analysis.twins(output.rows) if analysis.races(output) else [])
+    ]
 
 
-def _reading(analysis: Analysis, row: Row) -> str:
+def _assumption(analysis: Analysis, row: Row) -> str:
     system = analysis.systems[row.system]
     if not (fit := system.fit):
         return system.reading
@@ -132,40 +114,10 @@ def _reading(analysis: Analysis, row: Row) -> str:
     return ". ".join(filter(None, [system.reading, fitted]))
 
 
-def differences_table(analysis: Analysis, output: Output) -> Table | None:
-    baseline = analysis.baseline(output)
-    rows = [row for row in output.rows if row.system != baseline]
-    if baseline is None or not rows:
+def judges_table(analysis: Analysis, output: Output) -> Table | None:
+    shown = {column.name for column in columns_of(analysis, output)}
+    if not (rest := [Column(m.name) for m in analysis.extra_metrics if m.name not in shown]):
         return None
-    label = next(
-        (r.label for r in output.rows if r.system == baseline), analysis.systems[baseline].label
-    )
-    table = Table(f"Paired differences: each system minus {label}", ["Method"])
-    table.header += [f"Δ{metric.label}" for metric in PAPER_METRICS]
-    table.header += [
-        f"Detectable Δ{metric.label}" for metric in PAPER_METRICS[:2]
-    ] * analysis.has_intervals
-    for row in rows:
-        gaps = {m: analysis.difference(m, row.system, baseline) for m in PAPER_METRICS}
-        cells = [Cell(row.label), *(Cell.of(gap, m, signed=True) for m, gap in gaps.items())]
-        for metric in PAPER_METRICS[:2] * analysis.has_intervals:
-            least = gaps[metric].detectable
-            cells.append(Cell("" if least is None else number(least, metric.digits)))
-        table.rows.append(cells)
-    table.notes = [
-        f"{analysis.setting}; each difference uses the pairs that both systems finished."
-    ]
-    table.notes += [*analysis.caveats, analysis.interval_note]
-    if analysis.has_intervals:
-        table.notes.append(
-            "Detectable: the smallest true difference that this run would show four times in five."
-        )
-    return table
-
-
-def extra_table(analysis: Analysis, output: Output) -> Table | None:
-    if not analysis.extra_metrics:
-        return None
-    table = _figures(analysis, output, "More judges", analysis.extra_metrics)
-    table.notes += [f"{metric.label}: {metric.meaning}." for metric in analysis.extra_metrics]
+    table = _table(analysis, output, "More judges", rest)
+    table.data = output_frame(analysis, output)
     return table
