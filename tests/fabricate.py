@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pandas as pd
 
-from scripts.coverage import design
+from scripts.coverage import designs
 from statevc_bench.config.compose import Configs, expand
 from statevc_bench.config.setup import load_setup
 from statevc_bench.report.paper import figures_of
@@ -16,7 +16,7 @@ from statevc_bench.run.provenance import describe_setup
 def fabricate(folder, *overrides, count=7800, figures=None, status="released", edit=None):
     """Each system gets the paper's figures, or those in `figures` by name, with some noise."""
     config = load_setup(expand(overrides, False)[0], Configs())
-    pairs = design(40, 5).sample(frac=1, random_state=0).head(count).reset_index(drop=True)
+    pairs = designs()["all"].sample(frac=1, random_state=0).head(count).reset_index(drop=True)
     for role in ("source", "reference"):
         pairs[f"{role}_sex"] = np.where(pairs[f"{role}_speaker"].astype(int) % 2, "F", "M")
     pairs = pairs.assign(text="a b", source_seconds=1.0, reference_seconds=5.0, target="")
