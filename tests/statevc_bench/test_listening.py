@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -30,9 +31,9 @@ from statevc_bench.scores.opinions import N_MOS, Opinions
 
 
 @pytest.fixture
-def run(bench, voices, tmp_path):
+def run(bench, voices):
     """A run on clips of 0.6 s that kept no audio."""
-    return bench(*voices, "audio.keep=0", f"cache_dir={tmp_path / 'cache'}")
+    return bench(*voices, "audio.keep=0")
 
 
 @pytest.fixture
@@ -47,8 +48,12 @@ def trials(study, listener=1):
     """The organiser's view of one listener's order: (system, scale, practice)."""
     query = "SELECT system, scale, practice FROM trials JOIN stimuli ON id = stimulus"
     query += " WHERE listener = ? ORDER BY position"
-    with contextlib.closing(sqlite3.connect(study.folder / "study.sqlite")) as db:
-        return db.execute(query, (listener,)).fetchall()
+    return sql(study, query, listener)
+
+
+def sql(study, query, *values):
+    with contextlib.closing(sqlite3.connect(study.folder / "study.sqlite")) as db, db:
+        return db.execute(query, values).fetchall()
 
 
 @contextlib.contextmanager
@@ -132,9 +137,105 @@ def test_a_whole_sitting_survives_a_reload_and_a_killed_server(listen, bench, ru
     assert "| 2.00 | 3.00 |" in (run.folder / "results.md").read_text()
 
 
+@pytest.fixture
+def sitting(study, browser):
+    """A page on which the first trial has been heard and answered, but not saved."""
+    with serving(study) as links, browser.new_page(viewport={"width": 390, "height": 700}) as page:
+        page.clock.install(time=0)
+        page.clock.pause_at(600)  # so that only the test lets time pass
+        page.goto(f"{links[0]}/")  # as a mail program may pass it on
+        page.click("#start")
+        expect(page.locator("#clip")).to_be_focused()
+        page.mouse.click(2, 2)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("radio").first).to_be_enabled()
+        page.mouse.click(2, 2)
+        page.keyboard.press("4")
+        yield page
+
+
+def test_a_save_stalls_fails_and_is_retried_until_it_counts_once(sitting, study):
+    page, status, held = sitting, sitting.get_by_role("status"), []
+    page.route(re.compile(r"/t/[^/]+/0$"), lambda route: held.append(route))
+
+    def next_try(seconds):
+        with page.expect_request(lambda request: request.method == "POST"):
+            page.clock.run_for(1000 * seconds)
+        page.wait_for_timeout(50)
+        return held[-1]
+
+    page.keyboard.press("Enter")
+    expect(status).to_have_text("Saving…")
+    expect(status).to_be_in_viewport()
+    page.clock.run_for(8100)
+    expect(status).to_contain_text("The connection is slow")
+    for answer in (
+        {"status": 404, "body": "<h1>Not Found</h1>", "content_type": "text/html"},
+        {"status": 404, "json": {"message": "no route"}},
+        {"status": 200, "body": "<h1>Sign in to the network</h1>", "content_type": "text/html"},
+    ):
+        status.evaluate("status => status.textContent = ''")
+        next_try(2).fulfill(**answer)
+        expect(status).to_contain_text("server is not answering. Trying again. Keep this page open")
+    assert study.current(1).position == 0
+
+    route = next_try(2)  # it arrives, and its answer is lost
+    route.fetch()
+    route.abort()
+    expect(status).to_contain_text("No connection")
+    expect(page.locator("#choices :checked")).to_be_disabled()
+    clips = (study.folder / "clips").rename(study.folder / "away")
+    next_try(2).continue_()
+    expect(status).to_contain_text("This recording is missing from the server")
+    clips.rename(study.folder / "clips")
+    page.clock.run_for(2000)
+    expect(page.locator("#count")).to_contain_text("Trial 2 ")
+    assert sql(study, "SELECT listener, position, score FROM trials WHERE score") == [(1, 0, 4)]
+
+    page.goto(page.url[:-1])
+    expect(page.get_by_role("heading")).to_have_text("This link is not valid")
+    assert page.locator("meta[name=viewport]").count() == 1
+
+
+def test_the_attention_rule_waits_for_all_of_a_halfs_anchors(listen, run, study, tmp_path):
+    def rate(system, score):
+        stimuli = f"SELECT id FROM stimuli WHERE system = '{system}' AND NOT practice"
+        where = f"listener = 1 AND scale = 'naturalness' AND stimulus IN ({stimuli})"
+        sql(study, f"UPDATE trials SET score = {score} WHERE {where}")
+
+    def counted():
+        return {row["counted"] for row in rows(run.folder / "ratings.csv")}
+
+    rate("source", 2)
+    rate("statevc", 3)
+    listen("export", study.folder, tmp_path / "so_far.csv")
+    listen("import", run.folder, tmp_path / "so_far.csv")
+    assert counted() == {"1"}
+    rate("target", 3)
+    listen("report", study.folder)
+    assert counted() == {"0"}
+
+    rate("target", 5)  # rated again, after a backup was restored
+    err = listen("report", study.folder).err
+    assert (re.findall(r"--\w+", err), counted()) == (["--replace"], {"0"})
+    assert (listen("report", study.folder, "--replace").status, counted()) == (0, {"1"})
+
+
+def test_the_organiser_is_told_the_truth(listen, run, tmp_path):
+    test = tmp_path / "test"
+    done = listen("create", run.folder, test)
+    assert "only 2 pairs with a score from every system, so the test has those and not" in done.err
+    pairs, count, minutes = Study(test).size()
+    assert (pairs, count, minutes) == (2, 16, pytest.approx((16 + 8) * 0.6 / 60, rel=0.03))
+    assert "0 to 65535" in listen("serve", test, "--port", 99999).err
+    assert "should look like https://" in listen("links", test, "--url", "listen.example.org").err
+    assert "\thttps://a.example/b/t/" in listen("links", test, "--url", "https://a.example/b/").out
+    (lost := test / "clips" / sql(Study(test), "SELECT file FROM stimuli")[0][0]).unlink()
+    assert f"{lost}: no such file" in listen("serve", test, "--port", 0).err
+
+
 def test_fifty_listeners_at_once_lose_nothing(study):
-    with contextlib.closing(sqlite3.connect(study.folder / "study.sqlite")) as db, db:
-        db.execute("UPDATE stimuli SET seconds = 0")  # so that the script needn't wait
+    sql(study, "UPDATE stimuli SET seconds = 0")  # so that the script needn't wait
 
     def sit(number, link):
         with requests.Session() as session:
@@ -190,8 +291,9 @@ def test_the_browser_learns_nothing_and_reaches_nothing_else(study, monkeypatch)
     assert study.current(2).position == 0
 
 
-def test_create_refuses_to_replace_a_test_or_to_use_other_audio(listen, run, study, tmp_path):
-    assert "already exists" in listen("create", run.folder, study.folder).err
+def test_create_refuses_to_replace_a_test_or_to_use_other_audio(listen, bench, voices, tmp_path):
+    run = bench(*voices, "audio.keep=0", f"cache_dir={tmp_path / 'cache'}")
+    assert "already exists" in listen("create", run.folder, run.folder).err
     shutil.rmtree(tmp_path / "cache")  # or it would find the scored audio there
     changed = listen("create", run.folder, tmp_path / "other", "--set", "method.strength=0")
     assert "no longer gives the audio that was scored" in changed.err

@@ -3,21 +3,37 @@
 import argparse
 import importlib.util
 import logging
+import math
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from statevc.io.errors import UserError, command
+from statevc.io.errors import UserError, command, raise_all
 from statevc.io.wording import counted
 
 EXTRA = ("flask", "pyloudnorm", "waitress")
 PORT = 8000
 THREADS = 16
+ANSWER_SECONDS = 3  # our guess, for choosing and saving
 
 
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text} should be a whole number from 1")
     return int(text)
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text} should be a whole number from 0 to 65535")
+    return int(text)
+
+
+def _url(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname or set(text) & set("?# "):
+        raise argparse.ArgumentTypeError(f"{text} should look like https://listen.example.org")
+    return text
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -43,10 +59,11 @@ def _parser() -> argparse.ArgumentParser:
 
     add = subcommand("serve", "serve a test, and print its links", "test").add_argument
     add("--host", default="127.0.0.1", help="the address to listen on" + default)
-    add("--port", type=int, default=PORT, help="0 for any free one" + default)
+    add("--port", type=_port, default=PORT, help="0 for any free one" + default)
 
     add = subcommand("links", "print the listeners' personal links", "test").add_argument
-    add("--url", default=f"http://127.0.0.1:{PORT}", help="where listeners reach it" + default)
+    here = f"http://127.0.0.1:{PORT}"
+    add("--url", type=_url, default=here, help="where listeners reach it" + default)
     add("--add", type=_positive, metavar="N", help="make N more first")
 
     subcommand("status", "show each listener's progress", "test")
@@ -57,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
         "report", "put the ratings in the run's tables and report", "test"
     ).add_argument
     add("--run", type=Path, help="the run's folder, if it has moved")
+    add("--replace", action="store_true", help="change scores that the run already has")
 
     add = subcommand("import", "put ratings from elsewhere in a run's tables", "run").add_argument
     add("file", type=Path, metavar="CSV", help="listener, system, source, reference, scale, score")
@@ -85,9 +103,11 @@ def _create(args: argparse.Namespace) -> None:
         args.run, args.test, args.pairs, args.listeners, args.seed, args.systems, args.set
     )
     pairs, trials, minutes = study.size()
+    sitting = math.ceil(minutes + trials * ANSWER_SECONDS / 60)
     print(
         f"{args.test}: {counted(pairs, 'pair')} and {counted(args.listeners, 'listener')}. "
-        f"Each has {trials} trials, with {minutes:.1f} minutes of clips to rate.\n"
+        f"Each has {trials} trials, with {minutes:.1f} minutes of audio: about "
+        f"{counted(sitting, 'minute')} with answering.\n"
         f"Start it with: statevc-listen serve {args.test}"
     )
 
@@ -105,6 +125,7 @@ def _serve(args: argparse.Namespace) -> None:
     from statevc_bench.listening.study import Study
 
     study = Study(args.test)
+    raise_all([f"{path}: no such file" for path in study.missing_clips()])
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
     try:
         server = waitress.server.create_server(
@@ -117,9 +138,8 @@ def _serve(args: argparse.Namespace) -> None:
         )
     except (OSError, ValueError) as error:
         raise UserError(f"can't listen on {args.host}, port {args.port}: {error}") from None
-    _print_links(
-        study.tokens(), f"http://{args.host}:{getattr(server, 'effective_port', args.port)}"
-    )
+    host = f"[{args.host.strip('[]')}]" if ":" in args.host else args.host
+    _print_links(study.tokens(), f"http://{host}:{getattr(server, 'effective_port', args.port)}")
     print(
         "Send each listener one link. Ctrl-C stops the server; every rating is saved.", flush=True
     )
@@ -138,10 +158,10 @@ def _status(args: argparse.Namespace) -> None:
     from tabulate import tabulate
 
     from statevc_bench.listening.study import Study
-    from statevc_bench.results.ratings import RULE, with_attention
+    from statevc_bench.results.ratings import RULE
 
     study = Study(args.test)
-    counted = with_attention(study.ratings()).groupby("listener")["counted"].first()
+    counted = study.ratings().groupby("listener")["counted"].first()
     verdicts = {1: "counted", 0: "left out", None: ""}
     rows = [
         (listener, f"{done} of {total}", verdicts[counted.get(str(listener))])
@@ -152,10 +172,9 @@ def _status(args: argparse.Namespace) -> None:
 
 def _export(args: argparse.Namespace) -> None:
     from statevc_bench.listening.study import Study
-    from statevc_bench.results.ratings import with_attention
     from statevc_bench.results.tabular import write_table
 
-    ratings = with_attention(Study(args.test).ratings())
+    ratings = Study(args.test).ratings()
     if args.file.exists():
         raise UserError(f"{args.file}: already exists; give a new name")
     write_table(ratings, args.file)
@@ -166,7 +185,7 @@ def _report(args: argparse.Namespace) -> None:
     from statevc_bench.listening.study import Study
     from statevc_bench.report.build import write_report
     from statevc_bench.results.carrying import carried
-    from statevc_bench.results.ratings import add_ratings, with_attention
+    from statevc_bench.results.ratings import add_ratings
     from statevc_bench.results.run import Run
     from statevc_bench.scores.opinions import REAL_SPEECH
 
@@ -174,13 +193,14 @@ def _report(args: argparse.Namespace) -> None:
     results = Run.load(args.run or Path(study.about["run"]))
     if (ratings := study.ratings()).empty:
         raise UserError(f"{args.test}: has no ratings yet")
-    kept = carried(with_attention(ratings), study.origin(results.folder), results)
+    kept = carried(ratings, study.origin(results.folder), results)
     if set(kept["system"]) <= {*REAL_SPEECH} < {*REAL_SPEECH, *ratings["system"]}:
         raise UserError(f"{results.folder}: has none of the rated conversions; give --run")
     if left := len(ratings) - len(kept):
         cause = f"{counted(left, 'rating')} of {len(ratings):,} are of audio that it doesn't have"
         logging.getLogger("statevc").warning("warning: %s: %s", results.folder, cause)
-    add_ratings(results, kept)
+    advice = "Was the test restored from a backup? To take its scores, give --replace."
+    add_ratings(results, kept, args.replace, advice)
     print(write_report(results))
 
 
@@ -190,5 +210,6 @@ def _import(args: argparse.Namespace) -> None:
     from statevc_bench.results.run import Run
 
     results = Run.load(args.run)
-    add_ratings(results, read_ratings(args.file, results, args.study), args.replace)
+    advice = "If these are other people, give --study NAME; to correct the scores, give --replace."
+    add_ratings(results, read_ratings(args.file, results, args.study), args.replace, advice)
     print(write_report(results))

@@ -13,7 +13,7 @@ import pandas as pd
 from statevc.io import audio
 from statevc.io.audio import Wave
 from statevc.io.errors import UserError
-from statevc.io.wording import unknown
+from statevc.io.wording import counted, unknown
 from statevc_bench.listening.loudness import gains
 from statevc_bench.listening.remake import HINT, ClipId, Remaker
 from statevc_bench.listening.study import Stimulus, Study
@@ -44,6 +44,10 @@ def create(
     # One pair more than the test needs, to practise on.
     pairs = choose_pairs(_candidates(results, systems), count + 1, seed)
     rated = pairs.head(count)
+    if len(rated) < count:
+        has = "audio" if "joined" in results.record else "a score"
+        cause = f"only {counted(len(rated), 'pair')} with {has} from every system"
+        log.warning("warning: %s has %s, so the test has those and not %d", run, cause, count)
     if len(rated) * (len(systems) + 2) > MAX_CLIPS:
         raise UserError(f"{len(rated)} pairs of {len(systems)} systems exceed {MAX_CLIPS} clips")
     try:
@@ -94,15 +98,13 @@ def _systems(results: Run, chosen: Sequence[str]) -> list[str]:
 
 def _candidates(results: Run, systems: Sequence[str]) -> pd.DataFrame:
     """The pairs that every system finished. A joined run can offer only those with audio."""
-    scores = results.scores[results.scores["system"].isin(systems)]
-    usable = scores["error"] == ""
     if "joined" in results.record:
-        clips = zip(scores["system"], scores["source"], scores["reference"], strict=True)
-        usable &= np.array(
-            [(results.folder / results.clip_path(*clip)).is_file() for clip in clips]
-        )
-    whole = usable.groupby([scores["source"], scores["reference"]]).all().rename("whole")
-    pairs = results.pairs.join(whole, on=["source", "reference"]).query("whole")
+        pairs = results.first_pairs_with_audio(systems)
+    else:
+        scores = results.scores[results.scores["system"].isin(systems)]
+        finished = (scores["error"] == "").groupby([scores["source"], scores["reference"]]).all()
+        pairs = results.pairs.join(finished.rename("whole"), on=["source", "reference"])
+        pairs = pairs.query("whole")
     if pairs.empty:
         raise UserError(f"{results.folder}: no pair has audio from all of {', '.join(systems)}")
     return pairs

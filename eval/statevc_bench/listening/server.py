@@ -2,12 +2,15 @@
 
 import dataclasses
 import io
+import logging
 from typing import Any
 
-from flask import Flask, Response, abort, request, send_file
+from flask import Flask, Response, abort, make_response, redirect, request, send_file
+from flask.typing import ResponseReturnValue
 
 from statevc_bench.listening.study import Refused, Study
 
+log = logging.getLogger("statevc")
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
@@ -18,19 +21,23 @@ HEADERS = {
 }
 
 
+def _problem(kind: str, status: int) -> Response:
+    """An answer that the page can tell from a proxy's. listen.js has the words for each kind."""
+    return make_response({"problem": kind}, status)
+
+
 def make_app(study: Study) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 1024
 
     def listener(token: str) -> int:
         if (found := study.listener(token)) is None:
-            abort(404)
+            abort(_problem("link", 404))
         return found
 
     @app.errorhandler(404)
-    def not_found(_: Exception) -> Response:
-        text = "Nothing here. Please open the whole link that you were sent."
-        return Response(text, 404, mimetype="text/plain")
+    def not_found(_: Exception) -> tuple[Response, int]:
+        return app.send_static_file("unknown.html"), 404
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -38,8 +45,12 @@ def make_app(study: Study) -> Flask:
         return response
 
     @app.get("/t/<token>")
-    def page(token: str) -> Response:
-        listener(token)
+    @app.get("/t/<token>/")
+    def page(token: str) -> ResponseReturnValue:
+        if study.listener(token) is None:
+            abort(404)
+        if request.path.endswith("/"):
+            return redirect(f"../{token}")  # relative, for a proxy may serve us under a prefix
         return app.send_static_file("listen.html")
 
     @app.get("/t/<token>/trial")
@@ -50,9 +61,14 @@ def make_app(study: Study) -> Flask:
     def clip(token: str, position: int, which: str) -> Response:
         path = study.audio(listener(token), position, reference=which == "reference")
         if path is None:
-            abort(404)
+            return _problem("moved", 404)
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            log.error("error: %s: %s. A listener is waiting for it.", path, error.strerror)
+            return _problem("clip", 500)
         # From memory, so that no header carries the file's name or date.
-        return send_file(io.BytesIO(path.read_bytes()), mimetype="audio/wav", etag=False)
+        return send_file(io.BytesIO(content), mimetype="audio/wav", etag=False)
 
     @app.post("/t/<token>/<int(max=1000000):position>")
     def rate(token: str, position: int) -> tuple[dict[str, Any], int]:
@@ -61,7 +77,7 @@ def make_app(study: Study) -> Flask:
         try:
             study.rate(who, position, score if type(score) is int else 0)
         except Refused as refusal:
-            return {"error": str(refusal)}, 409
+            return {"problem": "refused", "error": str(refusal)}, 409
         return dataclasses.asdict(study.current(who)), 200
 
     return app

@@ -8,14 +8,17 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
+import soundfile
 
 from statevc.io.errors import UserError
 from statevc_bench.results.publishing import RECORD, read_json
+from statevc_bench.results.ratings import with_attention
 from statevc_bench.results.run import Run
-from statevc_bench.scores.opinions import SCALES
+from statevc_bench.scores.opinions import REAL_SPEECH, SCALES
 
 FORMAT = 1
 DATABASE = "study.sqlite"
@@ -184,12 +187,21 @@ class Study:
             db.execute(f"UPDATE trials SET score = ? {where} AND score IS NULL", (score, *key))
 
     def size(self) -> tuple[int, int, float]:
-        """The number of pairs, and one listener's trials and minutes of clips."""
+        """The number of pairs, and one listener's trials and minutes of audio."""
         with self._transaction() as db:
             query = "SELECT DISTINCT source, reference FROM stimuli WHERE NOT practice"
             pairs = len(db.execute(query).fetchall())
-            clips, seconds = db.execute("SELECT count(*), sum(seconds) FROM stimuli").fetchone()
-        return pairs, clips * len(SCALES), seconds * len(SCALES) / 60
+            stimuli = db.execute("SELECT seconds, reference_file FROM stimuli").fetchall()
+        length = cache(lambda file: soundfile.info(self.folder / "clips" / file).duration)
+        # A clip is heard once for each scale, and its reference before the rating of similarity.
+        seconds = sum(len(SCALES) * own + length(reference) for own, reference in stimuli)
+        return pairs, len(stimuli) * len(SCALES), seconds / 60
+
+    def missing_clips(self) -> list[Path]:
+        with self._transaction() as db:
+            files = db.execute("SELECT file FROM stimuli UNION SELECT reference_file FROM stimuli")
+            paths = [self.folder / "clips" / file for (file,) in files]
+        return [path for path in paths if not path.is_file()]
 
     def progress(self) -> pd.DataFrame:
         """By listener: how many trials are `done`, of `total`."""
@@ -200,11 +212,13 @@ class Study:
             return pd.read_sql(query, db)
 
     def ratings(self) -> pd.DataFrame:
-        """Every rating but the practice ones."""
+        """Every rating but the practice ones, with `counted` by the attention rule."""
         query = (
             "SELECT ? AS study, CAST(listener AS TEXT) AS listener, system, source, reference, "
-            f"scale, score FROM {_TRIALS} WHERE score IS NOT NULL AND NOT practice "
-            "ORDER BY trials.listener, position"
+            f"scale, score FROM {_TRIALS} WHERE NOT practice AND (score IS NOT NULL OR system IN "
+            "(?, ?)) ORDER BY trials.listener, position"
         )
         with self._transaction() as db:
-            return pd.read_sql(query, db, params=(self.about["name"],))
+            trials = pd.read_sql(query, db, params=(self.about["name"], *REAL_SPEECH))
+        rated = with_attention(trials).dropna(subset="score").reset_index(drop=True)
+        return rated.astype({"score": int})

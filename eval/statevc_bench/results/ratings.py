@@ -27,12 +27,17 @@ _SCALE_NAMES = {"nmos": "naturalness", "smos": "similarity"} | {name: name for n
 
 
 def with_attention(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Add `counted`, by RULE. Each part applies once the listener has rated its anchors."""
+    """Add `counted`, by RULE.
+
+    A row without a score is a trial still to come. Each half waits for all of its anchors.
+    """
+    listeners = [ratings[column] for column in LISTENER]
 
     def mean(scale: str, *systems: str) -> "pd.Series[float]":
         chosen = (ratings["scale"] == scale) & ratings["system"].isin(systems)
-        scores = ratings["score"].astype(float).where(chosen)
-        return scores.groupby([ratings[column] for column in LISTENER]).transform("mean")
+        scores = ratings["score"].astype(float)
+        waiting = (chosen & scores.isna()).groupby(listeners).transform("any")
+        return scores.where(chosen).groupby(listeners).transform("mean").mask(waiting)
 
     fails = mean("naturalness", *REAL_SPEECH) < MIN_REAL_NATURALNESS
     fails |= mean("similarity", "target") <= mean("similarity", "source")
@@ -45,7 +50,9 @@ def read_ratings(path: Path, results: Run, study: str) -> pd.DataFrame:
     systems |= {name.casefold(): name for name in (*REAL_SPEECH, *results.systems)}
     blank: list[str] = []
     rows, problems, seen = [], [], dict[tuple[str, ...], int]()
-    for line in read_manifest(path, (*_KEY[1:], "score"), ("study",), may_be_empty=("score",)):
+    verdicts: dict[tuple[str, ...], float] = {}  # by listener, as an export has them
+    columns = (*_KEY[1:], "score"), ("study", "counted")
+    for line in read_manifest(path, *columns, may_be_empty=("score",)):
         if not line.cells["score"]:
             blank.append(str(line.line))
             continue
@@ -73,6 +80,8 @@ def read_ratings(path: Path, results: Run, study: str) -> pd.DataFrame:
             cause = f"the scale {row['scale']} should be {' or '.join(SCALES)}"
         elif not 1 <= score <= SCALES[scale]:
             cause = f"the score {row['score']} should be a number from 1 to {SCALES[scale]}"
+        elif row.get("counted") and not _agrees(verdicts, key[:2], _number(row["counted"])):
+            cause = "counted should be 0 or 1, and the same on all of a listener's lines"
         elif seen.setdefault(key, line.line) != line.line:
             cause = f"the same listener, clip and scale as line {seen[key]}"
         else:
@@ -87,7 +96,12 @@ def read_ratings(path: Path, results: Run, study: str) -> pd.DataFrame:
         log.warning(
             "warning: %s: %d left out for want of a score: line %s", path, len(blank), lines
         )
-    return pd.DataFrame(rows, columns=[*_KEY, "score"])
+    ratings = pd.DataFrame(rows, columns=[*_KEY, "score"])
+    return ratings.assign(counted=[verdicts.get(row[:2], math.nan) for row in rows])
+
+
+def _agrees(verdicts: dict[tuple[str, ...], float], listener: tuple[str, ...], own: float) -> bool:
+    return own in (0, 1) and verdicts.setdefault(listener, own) == own
 
 
 def _number(text: str) -> float:
@@ -97,8 +111,11 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def add_ratings(results: Run, new: pd.DataFrame, replace: bool = False) -> None:
-    """Merge into the run's ratings. One that is already there is changed only with `replace`."""
+def add_ratings(results: Run, new: pd.DataFrame, replace: bool, advice: str) -> None:
+    """Merge into the run's ratings. Where `counted` is NaN, the attention rule decides it.
+
+    A score that is already there is changed only with `replace`; the error ends with `advice`.
+    """
     path = results.folder / RATINGS
     if (before := results.ratings) is None:
         check_free(results.folder, [RATINGS])
@@ -107,14 +124,12 @@ def add_ratings(results: Run, new: pd.DataFrame, replace: bool = False) -> None:
     if len(changed := merged[merged.duplicated(_KEY)]) and not replace:
         raise UserError(
             f"{path} already has other scores from listener {changed['listener'].iloc[0]} of the "
-            f"study {changed['study'].iloc[0]}. If these are other people, give --study NAME; "
-            "to correct the scores, give --replace."
+            f"study {changed['study'].iloc[0]}. {advice}"
         )
     merged = merged.drop_duplicates(_KEY, keep="last")
     # Other listeners keep their verdict, which may rest on anchors that this run doesn't have.
-    judged = (
-        new if "counted" in new else with_attention(merged).merge(new[LISTENER].drop_duplicates())
-    )
-    verdicts = pd.concat([before, judged]).drop_duplicates(LISTENER, keep="last")
+    judged = with_attention(merged).merge(new[LISTENER].drop_duplicates())
+    verdicts = pd.concat([before, judged, new.dropna(subset="counted")])
+    verdicts = verdicts.drop_duplicates(LISTENER, keep="last")
     with replacing(path) as partial:
         write_table(merged[[*_KEY, "score"]].merge(verdicts[[*LISTENER, "counted"]]), partial)

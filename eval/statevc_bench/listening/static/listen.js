@@ -18,35 +18,61 @@ const SCALES = {
 };
 const NAMES = { reference: "reference", clip: "recording" };
 const RETRY_MS = 1500;
+const PATIENCE_MS = 8000; // doubles with each wait in vain, so that a slow line gets through
+const TROUBLES = {
+  offline: "No connection.",
+  slow: "The connection is slow.",
+  server: "The test's server is not answering.",
+  clip: "This recording is missing from the server. Please tell whoever sent you the link.",
+};
 
 const $ = (id) => document.getElementById(id);
 const say = (text) => { $("status").textContent = text; };
 const audio = new Audio();
 let trial, introduced, playing, sounds = {}, heard = new Set(), busy = false, saving = false;
 
+// One try. It gives a sound, a trial or a `problem`. Any other answer is a proxy's, and not ours.
+async function request(path, options, patience) {
+  const control = new AbortController();
+  const timer = setTimeout(() => control.abort(), patience);
+  try {
+    const response = await fetch(`${location.pathname}/${path}`, { ...options, signal: control.signal });
+    const type = response.headers.get("Content-Type") ?? "";
+    if (response.ok && type.startsWith("audio/")) return await response.blob();
+    const answer = type.startsWith("application/json") ? await response.json() : {};
+    return answer.problem || answer.total ? answer : { problem: "server" };
+  } catch {
+    return { problem: control.signal.aborted ? "slow" : "offline" };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 // Ask until the server answers. Sending a rating twice is safe.
-async function ask(path, options, read = "json") {
-  for (;;) {
-    try {
-      const response = await fetch(`${location.pathname}/${path}`, options);
-      if (response.ok || response.status === 409) return await response[read]();
-      if (response.status === 404) return null;
-    } catch { /* no connection */ }
-    say("No connection. Trying again; your earlier answers are saved.");
+async function ask(path, options) {
+  for (let patience = PATIENCE_MS; ;) {
+    const answer = await request(path, options, patience);
+    if (!(answer.problem in TROUBLES)) return answer;
+    if (answer.problem === "slow") patience = Math.min(2 * patience, 16 * PATIENCE_MS);
+    const stake = options ? "Keep this page open to save this answer" : "Your answers so far are saved";
+    say(`${TROUBLES[answer.problem]} Trying again. ${stake}.`);
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
 }
 
 function showOnly(id) {
   for (const section of ["instructions", "trial", "finished"]) $(section).hidden = section !== id;
-  $(id).querySelector("h2")?.focus();
+  $(id)?.querySelector("h2")?.focus();
 }
 
 async function show(next) {
   audio.pause();
   playing = null;
   trial = next;
-  if (!trial) return say("This link is not valid.");
+  if (trial.problem) {
+    showOnly();
+    return say("This link is not valid. Please open the whole link that you were sent.");
+  }
   say("");
   if (trial.position === trial.total) return showOnly("finished");
   const scale = SCALES[trial.scale];
@@ -59,10 +85,11 @@ async function show(next) {
 
   Object.values(sounds).forEach(URL.revokeObjectURL);
   sounds = {};
+  say("Loading…");
   for (const which of scale.players) {
-    const blob = await ask(`${trial.position}/${which}`, {}, "blob");
-    if (!blob) return show(await ask("trial")); // another tab has moved on
-    sounds[which] = URL.createObjectURL(blob);
+    const sound = await ask(`${trial.position}/${which}`);
+    if (sound.problem) return show(await ask("trial")); // another tab has moved on
+    sounds[which] = URL.createObjectURL(sound);
   }
   say("");
   heard = new Set();
@@ -88,8 +115,11 @@ function refresh() {
   }
   // An answer that is on its way can't be changed: the server keeps the first that it gets.
   $("answers").disabled = saving || !players.every((which) => heard.has(which));
+  $("next").textContent = saving ? "Saving…" : "Save and continue";
   $("next").disabled = $("answers").disabled || !$("choices").querySelector(":checked");
 }
+
+const firstUnheard = () => SCALES[trial.scale].players.find((which) => !heard.has(which));
 
 // Run one step at a time, so that a double click does nothing twice.
 async function step(action) {
@@ -115,7 +145,7 @@ audio.onended = () => {
   heard.add(playing);
   playing = null;
   refresh();
-  const unheard = SCALES[trial.scale].players.find((which) => !heard.has(which));
+  const unheard = firstUnheard();
   const choices = $("choices");
   (unheard ? $(unheard) : choices.querySelector(":checked") ?? choices.querySelector("input")).focus();
 };
@@ -127,8 +157,14 @@ $("start").onclick = () => step(() => {
 
 $("trial").onchange = refresh;
 
-$("trial").onkeydown = (event) => {
-  if ($("answers").disabled || event.ctrlKey || event.altKey || event.metaKey || !/^[1-9]$/.test(event.key)) return;
+// On the document, because a click on the background takes the focus out of the form.
+document.onkeydown = (event) => {
+  if ($("trial").hidden || event.ctrlKey || event.altKey || event.metaKey) return;
+  if (event.key === "Enter" && event.target === document.body) {
+    event.preventDefault();
+    return $(firstUnheard() ?? "next").click();
+  }
+  if ($("answers").disabled || !/^[1-9]$/.test(event.key)) return;
   const choice = $("choices").querySelectorAll("input")[event.key - 1];
   choice?.click();
   choice?.focus();
@@ -141,16 +177,18 @@ $("trial").onsubmit = (event) => {
   step(async () => {
     saving = true;
     refresh();
+    say("Saving…");
     const answer = await ask(trial.position, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ score: Number(chosen.value) }),
     });
-    if (!answer?.error) await show(answer);
-    else say(answer.error);
+    if (answer.problem === "refused") say(answer.error);
+    else await show(answer);
     saving = false;
-    if (trial?.scale) refresh();
+    if (trial.scale) refresh();
   });
 };
 
+say("Loading…");
 await show(await ask("trial"));
