@@ -10,8 +10,9 @@ from typing import Any
 from tabulate import tabulate
 
 from scripts import check_precision
+from scripts.speed import busy
 from scripts.speed.isolation import isolated
-from scripts.speed.sample import make_sample
+from scripts.speed.sample import Sample, make_sample
 from statevc.backbones.paper import HIFIGAN, WAVLM
 from statevc.compute.runtime import Runtime
 from statevc.io.errors import command
@@ -21,14 +22,66 @@ from statevc_bench.judges.xvector import XVECTOR
 
 STAGES = ("encode", "convert", "vocode", "asr", "speaker", "other")
 FULL_RUN_PAIRS_PER_UTTERANCE = 7800 / 240
+PIPELINES = {
+    "paper": ("paper", "auto"),
+    "fp32": ("paper", "fp32"),
+    "embedded": ("embedded", "auto"),
+}
+TABLES = {  # the function that gives its rows, its title and its columns
+    "asr": ("recognisers:recognisers", "ASR", ["s a clip", "same text"]),
+    "methods": ("methods:feature_methods", "Feature methods", ["ms a pair"]),
+    "worker": ("worker:overhead", "A user's class in its worker", ["ms added a pair"]),
+}
+PARTS = (*PIPELINES, "convert", *TABLES, "busy")
+Arm = dict[str, Any]
 
 
-def _per_pair(arm: dict[str, Any], *stages: str) -> float:
+def _per_pair(arm: Arm, *stages: str) -> float:
     return float(sum(arm["seconds"].get(name, 0) for name in stages or STAGES) / arm["pairs"])
 
 
 def _print(title: str, rows: Any, header: list[str]) -> None:
-    print(f"\n{title}\n\n{tabulate(rows, header, 'github', floatfmt='.3g')}", flush=True)
+    print(f"\n{title}\n\n{tabulate(rows, ['', *header], 'github', floatfmt='.4g')}", flush=True)
+
+
+def _ratios(sample: Sample, arms: dict[str, Arm]) -> dict[str, float]:
+    utterances = len({u for pair in sample.pairs for u in (pair.source, pair.reference)})
+    plain, ratios = arms["plain loop"], {}
+    for name, own in arms.items():
+        if name in ("paper", "fp32"):
+            # A full run spreads each utterance's encoding over more pairs than the sample can.
+            encoding = own["seconds"]["encode"] / utterances / FULL_RUN_PAIRS_PER_UTTERANCE
+            full = _per_pair(own, *STAGES[1:]) + encoding
+            ratios[f"plain loop / {name}"] = _per_pair(plain) / _per_pair(own)
+            ratios["the same, with a full run's share of encoding, for " + name] = (
+                _per_pair(plain) / full
+            )
+        elif name == "embedded":
+            ratio = _per_pair(own, *STAGES[1:]) / _per_pair(own, "asr")
+            ratios["embedded, once encoded / its ASR"] = ratio
+        elif name == "convert":
+            ratio = _per_pair(plain, *STAGES[:3]) / _per_pair(own)
+            ratios["plain encode, convert and vocode / statevc convert"] = ratio
+    return ratios
+
+
+def _against_the_plain_loop(sample: Sample, parts: list[str], plain_pairs: int) -> None:
+    arms = {"plain loop": isolated("plain:plain_loop", sample, plain_pairs)}
+    for name in parts:
+        if name == "convert":
+            arms[name] = isolated("ours:convert_command", sample)
+        else:
+            every = range(len(sample.pairs))
+            arms[name] = isolated("ours:pipeline", sample, *PIPELINES[name], every, name)
+    rows = []
+    for name, (arm, *peaks) in arms.items():
+        milliseconds = [1000 * _per_pair(arm, *own) for own in (*zip(STAGES), STAGES)]
+        rows.append([name, arm["pairs"], *milliseconds, arm.get("start_up"), *peaks])
+    _print("ms a pair", rows, ["pairs", *STAGES, "all", "start-up (s)", "peak GB", "GPU GB"])
+    _print("Ratios", _ratios(sample, {name: own[0] for name, own in arms.items()}).items(), ["×"])
+    if {"paper", "fp32"} <= arms.keys():
+        findings = check_precision.compare(sample.work / "fp32", sample.work / "paper")
+        print(f"\nprecision=auto against fp32, StateVC\n{check_precision.show(findings)}")
 
 
 def main() -> None:
@@ -39,6 +92,7 @@ def main() -> None:
     add("--device", default="auto", choices=["auto", "cpu", "cuda"])
     add("--sources", type=int, default=3, help="each is converted to all 39 targets")
     add("--plain-pairs", type=int, default=12, help="how many of them the plain loop does")
+    add("--only", nargs="+", choices=PARTS, default=PARTS, help="default: all")
     args = parser.parse_args()
     with command(), tempfile.TemporaryDirectory() as work:
         fetch_weights([WAVLM, HIFIGAN, XVECTOR, *Whisper().weights], args.models_dir)
@@ -46,57 +100,15 @@ def main() -> None:
             sample = make_sample(
                 args.data_root, args.sources, Path(work), args.models_dir, args.device
             )
-        print(Runtime(args.models_dir, args.device).hardware())
-        every = range(len(sample.pairs))
-        arms = {"plain loop": isolated("plain:plain_loop", sample, args.plain_pairs)}
-        for stack, precision in (("paper", "auto"), ("paper", "fp32"), ("embedded", "auto")):
-            arms[f"{stack}, {precision}"] = isolated(
-                "ours:pipeline", sample, stack, precision, every
-            )
-        arms["statevc convert"] = isolated("ours:convert_command", sample)
-
-        utterances = len({u for pair in sample.pairs for u in (pair.source, pair.reference)})
-        plain, ratios = arms["plain loop"][0], {}
-        for name in ("paper, auto", "paper, fp32"):
-            own = arms[name][0]
-            # A full run spreads each utterance's encoding over more pairs than the sample can.
-            encoding = own["seconds"]["encode"] / utterances / FULL_RUN_PAIRS_PER_UTTERANCE
-            full = _per_pair(own, *STAGES[1:]) + encoding
-            ratios[f"plain loop / {name}"] = _per_pair(plain) / _per_pair(own)
-            ratios[f"plain loop / {name}, with a full run's share of encoding"] = (
-                _per_pair(plain) / full
-            )
-        embedded = arms["embedded, auto"][0]
-        ratios["embedded, once encoded / its ASR"] = _per_pair(embedded, *STAGES[1:]) / _per_pair(
-            embedded, "asr"
-        )
-        ratios["plain encode, convert and vocode / statevc convert"] = _per_pair(
-            plain, *STAGES[:3]
-        ) / _per_pair(arms["statevc convert"][0])
-        rows = [
-            [
-                name,
-                arm["pairs"],
-                *(_per_pair(arm, s) for s in STAGES),
-                _per_pair(arm),
-                arm.get("start_up"),
-                *peaks,
-            ]
-            for name, (arm, *peaks) in arms.items()
-        ]
-        _print(
-            "Seconds a pair",
-            rows,
-            ["", "pairs", *STAGES, "all", "start-up (s)", "peak GB", "GPU GB"],
-        )
-        _print("Ratios", ratios.items(), ["", "×"])
-        _print("ASR", isolated("recognisers:recognisers", sample)[0], ["", "s a clip", "same text"])
-        _print("Feature methods", isolated("methods:feature_methods", sample)[0], ["", "ms a pair"])
-        _print(
-            "A user's class in its worker", isolated("worker:overhead")[0], ["", "ms added a pair"]
-        )
-        findings = check_precision.compare(sample.work / "paper-fp32", sample.work / "paper-auto")
-        print(f"\nprecision=auto against fp32, StateVC\n{check_precision.show(findings)}")
+        print(machine := Runtime(args.models_dir, args.device).hardware())
+        if parts := [name for name in (*PIPELINES, "convert") if name in args.only]:
+            _against_the_plain_loop(sample, parts, args.plain_pairs)
+        for name, (function, title, header) in TABLES.items():
+            if name in args.only:
+                _print(title, isolated(function, sample)[0], header)
+        if "busy" in args.only and machine["device"] == "cpu":
+            title = f"Beside {busy.BUSY_PROCESSES} busy processes"
+            _print(title, [["against its share of the cores", busy.slowdown(sample)]], ["× slower"])
 
 
 if __name__ == "__main__":

@@ -33,8 +33,9 @@ class WhisperOnSpeech(Whisper):
         return lambda waves: transcribe([next(speech) for _ in waves])
 
 
-def pipeline(sample: Sample, stack: str, precision: str, indices: range) -> dict[str, Any]:
-    name = f"{stack}-{precision}"
+def pipeline(
+    sample: Sample, stack: str, precision: str, indices: range, name: str
+) -> dict[str, Any]:
     overrides = [f"stack={stack}", f"precision={precision}", f"device={sample.device}"]
     overrides += ["data=manifest", f"data.path={sample.manifest(name, indices)}"]
     overrides += [f"models_dir={sample.models_dir}", "judge.language=en"]

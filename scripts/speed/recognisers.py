@@ -17,7 +17,7 @@ from statevc_bench.judges.whisper import Whisper
 from statevc_bench.judges.whisper_network import load_model
 
 Recogniser = Callable[[Sequence[Wave]], list[str]]
-CLIPS = 16
+CLIPS = {"cpu": 16, "cuda": 64}
 OPTIONS = whisper.DecodingOptions(language="en", without_timestamps=True, fp16=False)
 
 
@@ -63,7 +63,8 @@ def _has_cublas_12() -> bool:
 
 def recognisers(sample: Sample) -> list[tuple[str, float, str]]:
     """For each: seconds a clip, and on how many clips it gives the oracle's text."""
-    runtime, waves = Runtime(sample.models_dir, sample.device), sample.heard(sample.spread(CLIPS))
+    runtime = Runtime(sample.models_dir, sample.device)
+    waves = sample.heard(sample.spread(CLIPS[runtime.device.type]))
     model = load_model(Whisper().weights[0].path(sample.models_dir), runtime.device)
     reduced = "float16" if runtime.device.type == "cuda" else "int8"
     arms: dict[str, Callable[[], Recogniser]] = {

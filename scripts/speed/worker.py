@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from scripts.speed.sample import Sample
 from statevc_bench.run.own_code import trace
 from statevc_bench.store.segments import Store
 from statevc_bench.systems.sessions import UserClass, open_session
@@ -25,7 +26,7 @@ class Nothing:
 """
 
 
-def overhead() -> list[tuple[str, float]]:
+def overhead(_: Sample) -> list[tuple[str, float]]:
     """The mean milliseconds to send a pair, get the result, and take its trace."""
     import torch
 
@@ -46,7 +47,3 @@ def overhead() -> list[tuple[str, float]]:
                     times.append(time.perf_counter() - start)
                 rows.append((request.removeprefix("convert_"), 1000 * statistics.mean(times[1:])))
     return rows
-
-
-if __name__ == "__main__":
-    print(overhead())

@@ -11,7 +11,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from statevc.compute.layers import Dense, product
+from statevc.compute.layers import Dense
 
 BLOCK = 32  # samples; from 16 to 48 the speed is the same
 # Channels times width from which this beats a direct convolution. Under it the transforms cost more
@@ -78,10 +78,10 @@ class FourierConvolution:
     def __call__(self, x: Tensor, dilation: int) -> Tensor:
         places = _blocks(len(x), self._width, dilation)
         blocks = x.index_select(0, places.inputs).index_fill_(0, places.padding, 0)
-        spectra = product(self._forward, blocks.view(BLOCK, -1))
+        spectra = self._forward @ blocks.view(BLOCK, -1)
         spectra = self._filter(spectra.view(len(spectra), -1, x.shape[1]))
         spectra[0] += self._offset
-        y = product(self._back, spectra.flatten(1))
+        y = self._back @ spectra.flatten(1)
         return y.view(-1, spectra.shape[-1]).index_select(0, places.outputs)
 
     def _filter(self, spectra: Tensor) -> Tensor:

@@ -26,14 +26,6 @@ def has_onednn(tensor: Tensor) -> bool:
     )
 
 
-def product(a: Tensor, b: Tensor) -> Tensor:
-    """The product of two matrices, of which `b` is not used again."""
-    if not has_onednn(a):
-        return a @ b
-    y: Tensor = torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")
-    return y
-
-
 class Dense(nn.Module):
     """x Wᵀ + b, with W laid out once for the device that it is already on."""
 
