@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import os
 import random
 import re
@@ -94,6 +95,14 @@ def test_a_slow_method_gets_batches_that_keep_lost_work_under_a_minute(monkeypat
     assert [job for batch in done for job in batch] == jobs
     assert max(spans[1:]) + FLUSH_SECONDS < 60
     assert largest / 2 <= max(map(len, done)) <= largest
+
+
+def test_a_crowded_machine_still_gets_a_clip_for_every_thread(monkeypatch):
+    clock = itertools.count(step=1000)
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    source = Recording((Path("a"),), 9 * 16_000)
+    clips = [Clip(str(i), None, source, source) for i in range(13)]
+    assert [len(batch) for batch in pacing.paced(clips, 32, 4)] == [4, 4, 4, 1]
 
 
 def test_one_worker_two_workers_and_a_killed_run_give_the_same_scores(

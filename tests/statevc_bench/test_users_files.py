@@ -33,9 +33,11 @@ def rate(listen, run, test, *flags):
 @pytest.mark.parametrize(
     "name", ["pairs.tsv", "results.md", "ratings.csv", "run.json", "files.json"]
 )
-def test_a_users_file_in_the_way_stops_the_run_first(bench, loads, tmp_path, name):
+def test_a_users_file_in_the_way_stops_the_run_first(
+    bench, loads, tmp_path, tmp_path_factory, name
+):
     (tmp_path / name).write_text("mine")
-    done = bench(f"output_dir={tmp_path}", f"cache_dir={tmp_path / 'empty'}")
+    done = bench(f"output_dir={tmp_path}", f"cache_dir={tmp_path_factory.mktemp('empty')}")
     assert (done.status, name in done.err, loads) == (1, True, set())
     assert contents(tmp_path) == {tmp_path / name: b"mine"}
 

@@ -4,6 +4,7 @@ Unlike `whisper.decode`, a clip leaves the batch when it ends, so one clip that 
 cost every other clip 224 steps.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +19,7 @@ from whisper.decoding import DecodingOptions, DecodingTask
 from statevc.compute.attention import Memories
 from statevc.compute.batching import batches
 from statevc.compute.layers import DTYPES
-from statevc.compute.parallel import run_batches, side_by_side
+from statevc.compute.parallel import one_thread, run_batches, side_by_side
 from statevc.compute.runtime import Arithmetic
 from statevc.io.audio import Wave
 from statevc_bench.judges.whisper_network import Decoder, Encoder
@@ -27,7 +28,7 @@ from statevc_bench.judges.whisper_network import Decoder, Encoder
 # weights once for all of them, and on a GPU its launches take longer than its arithmetic.
 CPU_BATCH, GPU_BATCH = 64, 512
 BASE_SIZE = 6 * 512  # layers times width
-CPU_GROUP = 8  # the fewest clips that are worth a thread of their own in the decoder
+CPU_GROUP = 4  # clips that a thread decodes together, before another thread is worth having
 GPU_ENCODER_BATCH = 16
 MAX_TOKENS = 224  # Whisper's own limit
 
@@ -87,11 +88,12 @@ class GreedyWhisper:
 
     def _on_cpu(self, rules: Rules, waves: list[Wave]) -> list[list[int]]:
         frames = run_batches(self.encoder, waves, lambda _: 1, 0)
-        count = max(min(len(waves) // CPU_GROUP, torch.get_num_threads()), 1)
+        count = min(math.ceil(len(waves) / CPU_GROUP), torch.get_num_threads())
         groups = [frames[first::count] for first in range(count)]
         tokens = side_by_side(partial(self._decode, rules), groups, len)
         return [tokens[i % count][i // count] for i in range(len(waves))]
 
+    @one_thread()
     def _decode(self, rules: Rules, frames: list[Tensor]) -> list[list[int]]:
         memories = Memories(frames, self.dtype)
         cache = self.decoder.new_cache(len(frames), len(rules.prompt) + rules.max_tokens)

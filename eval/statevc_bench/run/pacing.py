@@ -23,14 +23,18 @@ def cost(seconds: float) -> float:
     return seconds + FIXED_COST
 
 
-def paced(clips: Sequence[Clip], most: int) -> Iterator[list[Clip]]:
-    """Yield batches of up to `most` clips; fewer, if they'd be too slow at the last one's pace."""
+def paced(clips: Sequence[Clip], most: int, step: int = 1) -> Iterator[list[Clip]]:
+    """Yield batches of up to `most` clips; fewer, if they'd be too slow at the last one's pace.
+
+    `step` clips take no longer than one, so a batch is filled up to a multiple of that.
+    """
     seconds, allowed = cache(seconds_of), float(FIRST_COST)
     for rest in batches(clips, lambda clip: max(seconds(clip.source) / CLIP_SECONDS, 1), most):
         while rest:
             totals = list(itertools.accumulate(cost(seconds(clip.source)) for clip in rest))
             fitting = max(bisect.bisect(totals, allowed), 1)
             count = math.ceil(len(rest) / math.ceil(len(rest) / fitting))  # 8 and 8, not 15 and 1
+            count = min(math.ceil(count / step) * step, len(rest))
             batch, rest, started = rest[:count], rest[count:], time.perf_counter()
             yield batch
             allowed = totals[count - 1] * BATCH_SECONDS / (time.perf_counter() - started)

@@ -1,8 +1,9 @@
 """Making clips: encode once, then convert, vocode and judge in bounded batches."""
 
 import logging
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 
@@ -38,7 +39,7 @@ from statevc_bench.systems.own import OwnCode, OwnFeatures, code_of
 
 log = logging.getLogger("statevc")
 Results = dict[str, Finished | Exception]  # by clip key
-CPU_BATCH, GPU_BATCH = 16, 256  # clips
+CPU_BATCH, GPU_BATCH = 32, 256  # clips
 AHEAD = 512  # clips past the batch under way, whose mixtures the helpers may fit
 
 
@@ -130,14 +131,12 @@ class Pipeline:
     def _run(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
         workspace, helpers = self._workspace, self._helpers
         failures: Failures = {}
-        with stage("load"):
-            budget = GPU_BATCH if workspace.runtime.device.type == "cuda" else CPU_BATCH
         if any(isinstance(clip.method, FeatureMethod | OwnFeatures) for clip in clips):
             workspace.load(workspace.backbone.vocoder)
         renderer = Renderer(workspace, self._encodings)
         waiting: list[tuple[list[Clip], Future[Results]]] = []
         reached = started = 0
-        for batch in paced(clips, budget):
+        for batch in self._batches(clips):
             missing = [clip for clip in batch if stored_audio(workspace, clip) is None]
             if not helpers:
                 failures |= self._complete(
@@ -157,6 +156,17 @@ class Pipeline:
         for last, results in waiting:
             failures |= self._complete(last, results.result(), advance)
         return failures
+
+    def _batches(self, clips: Sequence[Clip]) -> Iterator[list[Clip]]:
+        with stage("load"):
+            import torch
+
+            if self._workspace.runtime.device.type == "cuda":
+                return paced(clips, GPU_BATCH)
+        if any(code_of(clip.method) for clip in clips):  # users' code takes them one by one
+            return paced(clips, CPU_BATCH)
+        threads = torch.get_num_threads()
+        return paced(clips, math.ceil(CPU_BATCH / threads) * threads, threads)
 
     def _complete(
         self, batch: list[Clip], results: Results, advance: Callable[[int], object]

@@ -4,7 +4,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import zip_longest
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from statevc.backbones.base import Conversion, Encoded, EncodedPair
+from statevc.compute.parallel import one_thread
 from statevc.compute.runtime import AnyModel
 from statevc.compute.stopwatch import stage
 from statevc.features import FeatureMethod
@@ -44,11 +45,7 @@ class Renderer:
     def start(self, clips: Sequence[Clip], pool: Executor) -> None:
         """Have `pool` begin the CPU's work on clips that are to come."""
         for clip in clips:
-            if (
-                isinstance(clip.method, FeatureMethod)
-                and _is_short(clip.source)
-                and _is_short(clip.reference)
-            ):
+            if isinstance(clip.method, FeatureMethod) and _are_short(clip):
                 with stage("convert"), suppress(Exception):  # which its turn will raise again
                     clip.method.start(self._pair(clip).frames, pool)
 
@@ -74,7 +71,8 @@ class Renderer:
         if method is None:
             return None, workspace.read(clip.source, clip.may_be_silent), {}
         if isinstance(method, FeatureMethod):
-            return workspace.backbone.vocoder, self._encoded_pair(clip).convert(method), {}
+            with one_thread() if _are_short(clip) else nullcontext():
+                return workspace.backbone.vocoder, self._encoded_pair(clip).convert(method), {}
         seed = workspace.content_seed(clip.source, clip.reference)
         if isinstance(method, WaveformMethod):
             source = self._encodings.get(method.source_encoder, clip.source)
@@ -133,6 +131,10 @@ class Renderer:
 @lru_cache(maxsize=4096)
 def _is_short(recording: Recording) -> bool:
     return seconds_of(recording) <= SHORT_SECONDS
+
+
+def _are_short(clip: Clip) -> bool:
+    return _is_short(clip.source) and _is_short(clip.reference)
 
 
 @dataclass(frozen=True)
