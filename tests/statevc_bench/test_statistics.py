@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,10 +91,15 @@ def test_the_best_margin_is_what_all_pairs_give_when_only_pairs_differ():
     chosen = scores.merge(pairs["quick"][["source", "reference"]])
     quick = Estimator(pairs["quick"], chosen).difference(SIM, "a", "b")
     full = Estimator(pairs["all"], scores).difference(SIM, "a", "b")
-    assert quick.best_margin(400) == pytest.approx(quick.margin)
-    floor = replace(quick, standard_error=quick.pair_variance**0.5).best_margin(7800)
-    assert floor == pytest.approx(full.margin, rel=0.25)
-    assert floor <= quick.best_margin(7800) < quick.margin
+    assert quick.best_margin(7800) == pytest.approx(full.margin, rel=0.25)
+
+
+def test_more_pairs_dont_remove_what_speakers_add():
+    pairs = designs()["quick"]
+    scores = random_scores(pairs, np.random.default_rng(0))
+    scores.loc[: len(pairs) - 1, "sim"] += pairs["source_speaker"].astype(int)
+    gap = Estimator(pairs, scores).difference(SIM, "a", "b")
+    assert 0.7 * gap.margin < gap.best_margin(7800) < gap.margin
 
 
 def test_a_few_failed_pairs_leave_the_interval():

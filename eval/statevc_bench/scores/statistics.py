@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
+from scipy.special import chdtri, stdtr, stdtrit
 
 from statevc_bench.scores.metrics import WER, Metric, Values
 
@@ -39,14 +39,16 @@ class Estimate:
         return None if self.margin is None else self.margin + (self._times_error(POWER) or 0)
 
     def best_margin(self, pairs: int) -> float | None:
-        """The narrowest margin that so many pairs of these speakers could give.
+        """The narrowest margin that so many pairs of these speakers could give to a difference.
 
-        More pairs remove at most the variance over pairs. What the speakers add stays.
+        More pairs reduce only the variance over pairs. What the speakers add stays, and is taken
+        at the low end of its own interval.
         """
         if self.standard_error is None:
             return None
-        left = self.pair_variance * self.count / pairs
-        variance = max(self.standard_error**2 - self.pair_variance + left, left)
+        jackknife = self.standard_error**2 + self.pair_variance
+        lowest = jackknife * self.degrees / chdtri(self.degrees, ALPHA / 2)
+        variance = max(lowest - 2 * self.pair_variance, 0) + self.pair_variance * self.count / pairs
         return replace(self, standard_error=variance**0.5).margin
 
     @property
