@@ -81,7 +81,7 @@ class Batch:
     def run(self, task: Task) -> str:
         """Write the task's audio and diagnostics, and return the diagnostics."""
         pair = self._converter.pair(*self._take(task.inputs))
-        samples, _ = self._converter.convert_pair(pair)
+        samples, _ = self._converter.convert_pair(pair, task.output)
         output, diagnostics = task.outputs
         encoded = audio.encoded(output, audio.quantise(samples)[0])
         report = json.dumps(self._diagnostics(task, pair.frames, encoded), indent=2)

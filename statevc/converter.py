@@ -99,12 +99,12 @@ class Converter:
         arrays = [side.arrays | {"features": side.features} for side in sides]
         return EncodedPair(arrays[0], arrays[1], self.device)
 
-    def convert_pair(self, pair: EncodedPair) -> tuple[Wave, int]:
-        """The second half of `convert`."""
+    def convert_pair(self, pair: EncodedPair, name: str = "the conversion") -> tuple[Wave, int]:
+        """The second half of `convert`. A warning calls the result `name`."""
         with as_guest():
             pcm, clipped = quantise(self._vocode([pair.convert(self.method)])[0])
         if clipped:
-            log.warning("warning: %d converted samples were clipped at full scale", clipped)
+            log.warning("warning: %s: %d samples were clipped at full scale", name, clipped)
         return from_pcm(pcm), RATE
 
     def _encodings(self, given: dict[str, Audio | Encoding]) -> list[Encoding]:
