@@ -2,6 +2,7 @@
 
 import ast
 import importlib.metadata
+import json
 import os
 import re
 import shlex
@@ -12,7 +13,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, VOICES, rows, save_clip
+from helpers import ROOT, VOICES, call, rows, save_clip
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -21,6 +22,7 @@ from statevc_bench.cli import main
 from statevc_bench.config.compose import Configs, expand
 from statevc_bench.config.setup import load_setup
 from statevc_bench.corpora.librispeech import DEMO
+from statevc_bench.report import cli as reporting
 
 PACKAGES = {
     "statevc": ROOT / "statevc",
@@ -95,19 +97,57 @@ def test_the_docs_commands_are_valid_configs():
             assert load_setup(job, Configs()).systems
 
 
+def blocks_of(page, language):
+    return re.findall(
+        f"```{language}\n(.*?)```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.S
+    )
+
+
+def commands_of(page):
+    lines = "".join(blocks_of(page, "sh")).replace("\\\n", "").splitlines()
+    return [shlex.split(line) for line in lines]
+
+
+def test_the_tutorial_ends_in_a_verdict(tmp_path, monkeypatch, models, store_dir, capsys):
+    """Its 11 speakers have two voices and one recording each, so few pairs need converting."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache := user_cache(tmp_path, models, store_dir)))
+    for speaker in range(11):
+        chapter = cache / f"statevc/LibriSpeech/test-clean/{speaker}/1"
+        for number in range(6):
+            save_clip(chapter / f"{speaker}-{number}.flac", VOICES[speaker % 2])
+        (chapter / "1.trans.txt").write_text("".join(f"{speaker}-{n} THE\n" for n in range(6)))
+    (tmp_path / "my_method.py").write_text(blocks_of("tutorial", "python")[0])
+    for program, *arguments in commands_of("tutorial"):
+        done = call(main if program == "statevc-bench" else reporting.main, arguments, capsys)
+        assert done.status == 0, done.err
+    assert re.search(r"lead over (MeanShift|StateVC) (is real|may be chance)", done.out)
+    assert [row["pairs"] for row in rows(tmp_path / "outputs/compared/summary.csv")] == ["100"] * 2
+
+
+def test_the_notebook_runs(tmp_path, monkeypatch, models, store_dir):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(user_cache(tmp_path, models, store_dir)))
+    cells, names = json.loads((ROOT / "examples/compare.ipynb").read_text("utf-8"))["cells"], {}
+    exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), names)
+    assert names["after"]["sim"] > names["before"]["sim"]
+    assert names["after"]["wer"] < 20
+    assert names["run"].summary["system"].tolist() == ["mine", "StateVC", "kNN-VC"]
+
+
 def test_the_python_page_runs(tmp_path, monkeypatch, models, store_dir):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(user_cache(tmp_path, models, store_dir)))
     save_clip(tmp_path / "source.wav", "john", seconds=3)
     save_clip(tmp_path / "reference.wav", "cori", seconds=3)
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S)
-    (tmp_path / "shrunk.py").write_text(blocks[-2][1])
+    *examples, subclass = blocks_of("python", "python")
+    (tmp_path / "shrunk.py").write_text(subclass)
     names = {}
-    exec("\n".join(code for _, code in blocks[:-2]), names)
+    exec("\n".join(examples), names)
     assert names["converted"].shape == names["nearest"].shape == names["source"].shape
     assert names["run"].summary["system"].tolist() == ["mine", "kNN-VC"]
     assert names["scores"]["sim"] > 0.5
-    main(shlex.split(blocks[-1][1].replace("\\\n", ""))[1:])
+    main(commands_of("python")[0][1:])
     sims = {row["system"]: row["sim"] for row in rows(tmp_path / "outputs/shrunk/summary.csv")}
     assert list(sims) == ["Shrunk_prior=0", "Shrunk_prior=200"]
     plain = statevc_bench.evaluate({"plain": "statevc"}, ["stack=embedded", "data=demo"])
@@ -124,12 +164,11 @@ def user_cache(tmp_path, models, store_dir):
 
 def test_the_walk_through_runs_outside_the_checkout(tmp_path, models, store_dir):
     """In a folder with its own `eval.py`, `configs/` and `baselines/`, as users have."""
-    page = (ROOT / "docs/your-system.md").read_text("utf-8")
     for name in ("eval.py", "configs/__init__.py", "baselines/__init__.py"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("raise SystemExit('this belongs to the user')")
-    (tmp_path / "my_method.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
-    (tmp_path / "systems.csv").write_text(re.search(r"```csv\n(.*?)```", page, re.S)[1])
+    (tmp_path / "my_method.py").write_text(blocks_of("tutorial", "python")[0])
+    (tmp_path / "systems.csv").write_text(blocks_of("your-system", "csv")[0])
     for name in ("a.wav", "b.wav", "seedvc/001.wav", "exp/final/a_b.flac"):
         save_clip(tmp_path / name, "john")
     for voice in VOICES[:2]:
@@ -142,8 +181,7 @@ def test_the_walk_through_runs_outside_the_checkout(tmp_path, models, store_dir)
     def shell(script):
         subprocess.run(["bash", "-euc", script], cwd=tmp_path, env=environment, check=True)
 
-    blocks = re.findall(r"```sh\n(.*?)```", page, re.S)
-    shell("\n".join(blocks))
+    shell("\n".join(blocks_of("your-system", "sh")))
     joined = {row["system"]: row for row in rows(tmp_path / "outputs/joined/summary.csv")}
     assert list(joined) == ["MeanShift_lambda=0.5", "MeanShift_lambda=1", "my_tool"]
     assert all(row["pairs"] == "6" and float(row["wer"]) < 15 for row in joined.values())

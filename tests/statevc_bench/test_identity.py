@@ -64,7 +64,9 @@ def test_runs_join_by_their_audio_and_not_by_its_files(bench, report, voices, tm
     assert (done.status, f"the audio of {reference} differs" in done.err) == (1, True)
 
 
-def test_results_of_one_arithmetic_never_pass_for_anothers(bench, voices, standins, tmp_path, monkeypatch):
+def test_results_of_one_arithmetic_never_pass_for_anothers(
+    bench, voices, standins, tmp_path, monkeypatch
+):
     overrides = [*voices, "stack=paper", f"models_dir={standins}", "pairs.limit=1", "device=cpu"]
     overrides += [f"cache_dir={tmp_path / 'store'}"]
     # The conversion and the source's transcript depend on it; the reference's embedding doesn't.
