@@ -12,7 +12,7 @@ from statevc_bench.config.compose import Configs
 from statevc_bench.config.own_class import is_own_class
 from statevc_bench.config.systems import family, given_system, systems
 from statevc_bench.corpora.base import Corpus
-from statevc_bench.results.layout import Output, Part, Row
+from statevc_bench.results.layout import Output, Part, Row, check_baselines
 from statevc_bench.results.layout_file import Added, Asked, MethodRow, asked_outputs
 from statevc_bench.scores.opinions import REAL_SPEECH
 from statevc_bench.systems.system import System
@@ -70,6 +70,7 @@ class Experiment:
                 raise UserError(f"experiment.outputs.{output.name}: has no system for this run")
             self.outputs.append(replace(output, parts=parts))
         self.outputs += plots
+        check_baselines(self.outputs, self.systems)
         self.left_out = [f"Left out: {' and '.join(n)} ({why})." for why, n in self._absent.items()]
 
     def _output(self, asked: Asked) -> Output:

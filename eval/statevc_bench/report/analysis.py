@@ -10,6 +10,7 @@ import numpy as np
 
 from statevc.io.errors import UserError
 from statevc.io.wording import counted
+from statevc_bench.report import departures
 from statevc_bench.report.comparisons import Comparisons
 from statevc_bench.results.layout import Output, Part, Row
 from statevc_bench.results.run import Run
@@ -39,6 +40,7 @@ class Analysis:
         self.metrics = {metric.name: metric for metric in (*results.metrics, *MOS_METRICS)}
         self.sim, self.wer, self.cer = (self.metrics[metric.name] for metric in PAPER_METRICS)
         self.main_metrics = [m for m in results.metrics if m in (self.sim, self.wer, self.cer)]
+        self.error_rate = self.main_metrics[1]  # WER, or CER for languages without spaces
         self.extra_metrics = [m for m in results.metrics if m not in self.main_metrics]
         self.compare_to: str | None = self.record["compare_to"]
         if self.compare_to and self.compare_to not in self.systems:
@@ -60,10 +62,6 @@ class Analysis:
             return Estimate(np.nan, 0)
         return (source.estimate if len(systems) == 1 else source.difference)(metric, *systems)
 
-    def _on_all_pairs(self, metric: Metric, system: str, other: str) -> Estimate | None:
-        """The difference with the interval that all pairs would give it, if the run has fewer."""
-        return None
-
     @cached_property
     def failed(self) -> dict[str, int]:
         return {name: self.scores.failed(name) for name in self.systems}
@@ -76,6 +74,9 @@ class Analysis:
     def is_full(self) -> bool:
         """Whether the run has every pair of its corpus, and enough of them for intervals."""
         return self.has_intervals and self.record["pairs"]["count"] == self.record["pairs"]["of"]
+
+    def has_ratings(self, output: Output) -> bool:
+        return any(self.estimate(m, row.system).count for row in output.rows for m in MOS_METRICS)
 
     def find(self, builtin: str, changes: dict[str, Any]) -> str | None:
         """The first system that is this method with these changed settings."""
@@ -97,7 +98,7 @@ class Analysis:
 
     def baseline(self, output: Output) -> str | None:
         own = [row.system for row in output.rows if not self.systems[row.system].anchor]
-        named = [name for name in own if name == output.baseline]
+        named = [output.baseline] if output.baseline in self.systems else []
         statevc = [name for name in own if self.systems[name].is_("StateVC")]
         return self.compare_to or next(iter(named + statevc + own), None)
 
@@ -124,9 +125,8 @@ class Analysis:
             others = [(row.system, baseline) for row in output.rows if baseline]
             others += [(part.rows[0].system, part.rows[-1].system) for part in self.curves(output)]
             rivals = [self.rivals(race.rows) for race in self.races(output)]
-            self._comparisons[output.name] = Comparisons(
-                self.difference, self._on_all_pairs, rivals, others
-            )
+            full_set = None if self.is_full else self.record["pairs"]["of"]
+            self._comparisons[output.name] = Comparisons(self.difference, rivals, others, full_set)
         return self._comparisons[output.name]
 
     def ranking(self, output: Output, metric: Metric, rows: Sequence[Row]) -> Ranking:
@@ -141,7 +141,7 @@ class Analysis:
             if not gap.is_tested:
                 ranking.untested.append(name)
             else:
-                (ranking.beaten if gap.verdict == "worse" else ranking.ties).append(name)
+                (ranking.beaten if gap.is_real else ranking.ties).append(name)
         return ranking
 
     def twins(self, rows: Sequence[Row]) -> list[list[str]]:
@@ -160,12 +160,21 @@ class Analysis:
     @cached_property
     def setting(self) -> str:
         """One line that says what was run. Every table and figure carries it."""
+        seed = self.record["pairs"]["seed"]
+        parts = [self.record["corpus"], self.share, f"seed {seed}" if seed else ""]
+        parts = [part for part in (*parts, departures.short(self.record)) if part]
+        return f"{self.record['stack'].capitalize()} stack; {', '.join(parts)}"
+
+    @property
+    def share(self) -> str:
+        """Which of the corpus's pairs the run has."""
         pairs = self.record["pairs"]
-        count = f"first {pairs['count']:,} of {pairs['of']:,} pairs"
-        if pairs["count"] == pairs["of"]:
-            count = "all " * (pairs["of"] > 1) + counted(pairs["of"], "pair")
-        seed = f", seed {pairs['seed']}" if pairs["seed"] else ""
-        return f"{self.record['stack'].capitalize()} stack; {self.record['corpus']}, {count}{seed}"
+        count, total = int(pairs["count"]), int(pairs["of"])
+        if count == total:
+            return "all " * (total > 1) + counted(total, "pair")
+        if pairs.get("set") == "quick":
+            return f"{count:,} of {total:,} pairs, from the balanced quick set"
+        return f"first {count:,} of {total:,} pairs"
 
     @cached_property
     def warning(self) -> str:
@@ -183,9 +192,11 @@ class Analysis:
         notes = [self.warning] if self.warning else []
         if self.record["stack"] != "paper":
             notes.append("The figures of this stack are not comparable with the paper's.")
-        if (decoding := self.record["judges"]["wer"]["decoding"]) != "greedy":
+        # Older runs have no `scoring`, which says this too.
+        decoding = self.record["judges"]["wer"].get("decoding", "greedy")
+        if decoding != "greedy" and not self.record.get("scoring"):
             notes.append(f"Whisper ran with judge.decoding={decoding}, not the protocol's greedy.")
-        return notes
+        return notes + departures.departures(self.record)
 
     @cached_property
     def interval_note(self) -> str:

@@ -1,11 +1,12 @@
 """What a run found, in a few plain sentences: who leads on what, and which leads are real."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from statevc.io.wording import counted
-from statevc_bench.report.analysis import Analysis, Ranking, is_rated
+from statevc_bench.report.analysis import Analysis, is_rated
 from statevc_bench.report.columns import metrics_of
+from statevc_bench.report.comparisons import Verdict
 from statevc_bench.report.paper import comparison
 from statevc_bench.report.table import Cell, Table, number
 from statevc_bench.report.tables import twin_notes
@@ -19,9 +20,9 @@ def answer(analysis: Analysis, output: Output) -> list[str]:
     for race in analysis.races(output):
         block = f"{race.title}. " if race.title else ""
         sentences += [
-            f"{block}{spelled_out(metric)}: {_lead(analysis, output, metric, ranking)}"
+            f"{block}{spelled_out(metric)}: {_lead(analysis, output, race, metric)}"
             for metric in metrics
-            if (ranking := analysis.ranking(output, metric, race.rows)).best
+            if analysis.ranking(output, metric, race.rows).best
         ]
     sentences += [_trend(analysis, output, curve) for curve in analysis.curves(output)]
     if sentences and not analysis.has_intervals:
@@ -30,7 +31,7 @@ def answer(analysis: Analysis, output: Output) -> list[str]:
         rivals = analysis.rivals(output.rows) or [output.rows[0].system]
         sentences += _scores(analysis, rivals[0], metrics)
     sentences += [
-        f"{analysis.name(row.system)} failed on {counted(count, 'pair')}, and is not ranked."
+        f"{row.label} failed on {counted(count, 'pair')}, and is not ranked."
         for row in output.rows
         if (count := analysis.failed[row.system])
     ]
@@ -48,46 +49,54 @@ def _scores(analysis: Analysis, system: str, metrics: list[Metric]) -> Iterator[
             yield f"{spelled_out(metric)}: {analysis.name(system)} has {figure}."
 
 
-def _lead(analysis: Analysis, output: Output, metric: Metric, ranking: Ranking) -> str:
+def _lead(analysis: Analysis, output: Output, race: Part[Row], metric: Metric) -> str:
+    ranking = analysis.ranking(output, metric, race.rows)
+    labels = {row.system: row.label for row in reversed(race.rows)}
+
     def names(systems: list[str]) -> str:
-        return listed(map(analysis.name, systems))
+        return listed(labels[name] for name in systems)
 
     best = ranking.best[0]
     figure = number(analysis.estimate(metric, best).value, metric.digits) + _unit(metric)
     end = "highest" if metric.higher_is_better else "lowest"
     has, its = ("has", "Its") if len(ranking.best) == 1 else ("share", "Their")
     text = f"{names(ranking.best)} {has} the {end}, {figure}."
-    if ranking.ties:
-        text += f" {its} lead over {names(ranking.ties)} may be chance"
-        gaps = {name: analysis.comparisons(output).of(metric, name, best) for name in ranking.ties}
-        if open_ones := [name for name, gap in gaps.items() if gap.needs_all_pairs]:
-            which = "that" if open_ones == ranking.ties else f"the one over {names(open_ones)}"
-            text += f"; all {analysis.record['pairs']['of']:,} pairs could settle {which}"
-        text += "."
+    ties = defaultdict(list)
+    for name in ranking.ties:
+        ties[analysis.comparisons(output).of(metric, name, best).verdict].append(name)
+    for verdict, own in ties.items():
+        text += f" {its} lead over {names(own)} {_doubt(analysis, verdict)}."
     if len(ranking.beaten) == 1:
         text += f" {its} lead over {names(ranking.beaten)} is real."
     elif ranking.beaten:
-        others = "the other" if ranking.ties or ranking.untested else "all the other"
-        text += f" {its} lead over {others} {len(ranking.beaten)} systems is real."
+        text += f" {its} lead over each of the other {len(ranking.beaten)} is real."
     if ranking.untested and (analysis.has_intervals or is_rated(metric)):
         text += f" There is too little data to test it against {names(ranking.untested)}."
     return text
 
 
+def _doubt(analysis: Analysis, verdict: Verdict) -> str:
+    every = f"all {analysis.record['pairs']['of']:,} pairs"
+    outlooks = {
+        Verdict.NEEDS_ALL: f", and needs {every} to settle it",
+        Verdict.TOO_CLOSE_FOR_ALL: f", and is too small even for {every} to settle",
+    }
+    return "may be chance" + outlooks.get(verdict, "")
+
+
 def _trend(analysis: Analysis, output: Output, curve: Part[Row]) -> str:
     first, last = curve.rows[0].system, curve.rows[-1].system
     changes = []
-    for metric in analysis.main_metrics[:2]:
+    for metric in (analysis.sim, analysis.error_rate):
         gap = analysis.comparisons(output).of(metric, last, first)
         before, after = (
             number(analysis.estimate(metric, name).value, metric.digits) + _unit(metric)
             for name in (first, last)
         )
-        verdict = "real" if gap.is_real else "may be chance"
-        verdict += "; all pairs could settle it" if gap.needs_all_pairs else ""
+        verdict = "real" if gap.is_real else _doubt(analysis, gap.verdict)
         verdict = f" ({verdict})" if gap.is_tested else ""
         changes.append(f"{metric.label} goes from {before} to {after}{verdict}")
-    return f"From {analysis.name(first)} to {analysis.name(last)}, {listed(changes)}."
+    return f"From {curve.rows[0].label} to {curve.rows[-1].label}, {listed(changes)}."
 
 
 def _reproduced(analysis: Analysis, output: Output) -> list[str]:
@@ -103,5 +112,10 @@ def _reproduced(analysis: Analysis, output: Output) -> list[str]:
 
 def about_claims(claims: Table) -> str:
     counts = Counter(line[1].text for line in claims.lines)
-    parts = ", ".join(f"{count} × {verdict}" for verdict, count in counts.most_common())
-    return f"Verdicts on the StateVC paper's {counted(counts.total(), 'claim')}: {parts}."
+    wording = {
+        "holds": ("holds", "hold"),
+        "reversed": ("is reversed", "are reversed"),
+        "not distinguishable": ("can't be told from chance",) * 2,
+    }
+    parts = [f"{counts[key]} {own[counts[key] > 1]}" for key, own in wording.items() if counts[key]]
+    return f"Of {counted(counts.total(), 'claim')} in the StateVC paper, {listed(parts)}."

@@ -8,10 +8,13 @@ from statevc_bench.scores.metrics import Metric
 
 
 def _readings(metric: Metric) -> dict[str, Metric]:
+    other = {"Mean over pairs": replace(metric, pooling="mean", columns=(metric.name,))}
+    if metric.pooling != "percent":
+        other = {"Pooled edits": replace(metric, pooling="percent")}
     return {
-        "Protocol": metric,
+        "As scored": metric,
         "Basic normaliser": replace(metric, columns=tuple(f"basic_{c}" for c in metric.columns)),
-        "Mean over pairs": replace(metric, pooling="mean", columns=(metric.name,)),
+        **other,
     }
 
 
@@ -34,8 +37,7 @@ def sensitivity(analysis: Analysis, baseline: str | None) -> list[Table]:
             ]
             table.rows.append([Cell(analysis.name(name)), *cells])
         table.notes = [
-            "The protocol pools all edits, after Whisper's English normaliser. The basic one only "
-            "lowers the case and deletes punctuation.",
+            "The basic normaliser only lowers the case and deletes punctuation.",
             *(f"Δ: the system minus {analysis.name(other)}." for other in others),
         ]
         tables.append(table)
@@ -43,15 +45,16 @@ def sensitivity(analysis: Analysis, baseline: str | None) -> list[Table]:
 
 
 def health(analysis: Analysis) -> Table:
-    header = ["Method", "Failed", "Looping", "Clipped", "WER", "WER without loops"]
+    rate = analysis.error_rate
+    header = ["Method", "Failed", "Looping", "Clipped", rate.label, f"{rate.label} without loops"]
     table = Table("Failed, looping and clipped pairs", header)
     counted = analysis.results.summary[["failed", "looping", "clipped"]].to_numpy()
     for name, counts in zip(analysis.systems, counted, strict=True):
-        estimates = analysis.estimate(analysis.wer, name), analysis.scores.without_loops(name)
-        figures = [Cell.of(estimate, analysis.wer) for estimate in estimates]
+        estimates = analysis.estimate(rate, name), analysis.scores.without_loops(name, rate)
+        figures = [Cell.of(estimate, rate) for estimate in estimates]
         table.rows.append([Cell(analysis.name(name)), *(Cell(f"{n:,}") for n in counts), *figures])
     table.notes = [
-        "Looping: Whisper repeated itself; those insertions stay in the score. "
+        "Looping: the recogniser repeated itself; those insertions stay in the score. "
         "Clipped: at least one sample lay beyond full scale."
     ]
     return table

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from statevc_bench.report.analysis import Analysis
-from statevc_bench.report.paper import SIM_TOLERANCE, on_papers_corpus, published
+from statevc_bench.report.paper import SIM_TOLERANCE, follows_the_paper, published
 from statevc_bench.report.table import Cell, Table, number, p_value
 from statevc_bench.scores.metrics import CER, SIM, WER, Metric
 from statevc_bench.scores.statistics import ALPHA, Estimate, holm
@@ -72,7 +72,7 @@ def _claims(analysis: Analysis) -> list[Claim]:
 
 
 def claims_table(analysis: Analysis) -> Table | None:
-    if not (analysis.is_full and on_papers_corpus(analysis)):
+    if not (analysis.is_full and follows_the_paper(analysis)):
         return None
     tested: list[tuple[Claim, Estimate]] = []
     for claim in _claims(analysis):

@@ -29,7 +29,7 @@ class Filled:
 
 def columns_of(analysis: Analysis, output: Output) -> list[Column]:
     names = [metric.name for metric in analysis.main_metrics]
-    if output.listeners or analysis.opinions:
+    if output.listeners or analysis.has_ratings(output):
         names += [metric.name for metric in MOS_METRICS]
     if analysis.record.get("speed"):
         names += _SPEEDS
@@ -57,8 +57,7 @@ def figure(estimate: Estimate, metric: Metric, output: Output) -> Cell:
 def fill(analysis: Analysis, output: Output, column: Column) -> Filled:
     metric = as_shown((analysis.metrics | _SPEEDS)[column.name], output)
     cells, notes = (_speeds if column.name in _SPEEDS else _scores)(analysis, output, metric)
-    if any(cell.text for cell in cells):
-        notes.insert(0, defined(metric))
+    notes = [defined(metric), *notes] if any(cell.text for cell in cells) else []
     return Filled(heading(metric), column.latex, cells, notes)
 
 

@@ -5,41 +5,57 @@ Marks, sentences and the tables of differences all ask here, so they can't contr
 
 import itertools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from statevc_bench.scores.metrics import Metric
 from statevc_bench.scores.statistics import ALPHA, Estimate, holm
 
 MAX_HOLM = 300  # comparisons. Holm's correction has to compute them all, and Bonferroni's doesn't
-NEEDS_ALL = "needs all pairs"
+Gaps = Callable[[Metric, str, str], Estimate]  # the first system minus the second
+
+
+class Verdict(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    TOO_CLOSE = "too close"
+    NEEDS_ALL = "needs all pairs"  # not real on a subset, but it could be on the full set
+    TOO_CLOSE_FOR_ALL = "too close for all pairs"  # at this size, not even there
+    UNTESTED = "not tested"
 
 
 @dataclass(frozen=True)
 class Difference:
     """One system minus another."""
 
-    metric: Metric
     estimate: Estimate
     p: float  # corrected
-    needs_all_pairs: bool  # it isn't real on these pairs, but all of them could settle it
+    verdict: Verdict
 
     @property
     def is_tested(self) -> bool:
-        return self.estimate.margin is not None
+        return self.verdict != Verdict.UNTESTED
 
     @property
     def is_real(self) -> bool:
-        return self.p < ALPHA
+        return self.verdict in (Verdict.BETTER, Verdict.WORSE)
 
-    @property
-    def verdict(self) -> str:
-        if self.is_real:
-            return (
-                "better" if (self.estimate.value > 0) == self.metric.higher_is_better else "worse"
-            )
-        if not self.is_tested:
-            return "not tested"
-        return NEEDS_ALL if self.needs_all_pairs else "too close"
+
+class _Family:
+    """Tests between these pairs of systems, whose p-values are corrected together."""
+
+    def __init__(self, gaps: Gaps, pairs: list[tuple[str, str]]) -> None:
+        self._gaps, self._pairs = gaps, pairs
+        self._by_holm: dict[str, dict[tuple[str, str], float]] = {}
+
+    def p(self, metric: Metric, system: str, other: str) -> float:
+        if metric.name not in self._by_holm:
+            pairs = self._pairs if len(self._pairs) <= MAX_HOLM else []
+            gaps = {pair: self._gaps(metric, *pair) for pair in pairs}
+            tested = {pair: gap.p for pair, gap in gaps.items() if gap.margin is not None}
+            self._by_holm[metric.name] = dict(zip(tested, holm([*tested.values()]), strict=True))
+        bonferroni = min(self._gaps(metric, system, other).p * max(len(self._pairs), 1), 1)
+        return self._by_holm[metric.name].get((min(system, other), max(system, other)), bonferroni)
 
 
 class Comparisons:
@@ -51,37 +67,38 @@ class Comparisons:
 
     def __init__(
         self,
-        difference: Callable[[Metric, str, str], Estimate],
-        on_all_pairs: Callable[[Metric, str, str], Estimate | None],
+        gaps: Gaps,
         rivals: Iterable[list[str]],
         others: Iterable[tuple[str, str]],
+        full_set: int | None,
     ) -> None:
-        self._difference, self._on_all_pairs = difference, on_all_pairs
+        """`full_set` is the number of all pairs, if the run has only some of them."""
         among = (pair for group in rivals for pair in itertools.combinations(group, 2))
-        self._pairs = sorted({(min(a, b), max(a, b)) for a, b in (*among, *others) if a != b})
-        self._corrected: dict[str, dict[tuple[str, str], float]] = {}
-
-    @property
-    def count(self) -> int:
-        return len(self._pairs)
-
-    @property
-    def correction(self) -> str:
-        return "Holm" if self.count <= MAX_HOLM else "Bonferroni"
+        pairs = sorted({(min(a, b), max(a, b)) for a, b in (*among, *others) if a != b})
+        self.count = len(pairs)
+        self.correction = "Holm" if self.count <= MAX_HOLM else "Bonferroni"
+        self._gaps, self._full_set = gaps, full_set
+        self._now, self._at_best = _Family(gaps, pairs), _Family(self._on_full_set, pairs)
 
     def of(self, metric: Metric, system: str, other: str) -> Difference:
-        estimate = self._difference(metric, system, other)
-        bonferroni = min(estimate.p * max(self.count, 1), 1)
-        p = self._holm(metric).get((min(system, other), max(system, other)), bonferroni)
-        could_settle = False
-        if p >= ALPHA and estimate.p < 1 and (full := self._on_all_pairs(metric, system, other)):
-            could_settle = full.p < ALPHA
-        return Difference(metric, estimate, p, could_settle)
+        gap, p = self._gaps(metric, system, other), self._now.p(metric, system, other)
+        if gap.margin is None:
+            verdict = Verdict.UNTESTED
+        elif p < ALPHA:
+            better = (gap.value > 0) == metric.higher_is_better
+            verdict = Verdict.BETTER if better else Verdict.WORSE
+        elif not (self._full_set and gap.pair_variance):  # which ratings and EER don't have
+            verdict = Verdict.TOO_CLOSE
+        elif self._at_best.p(metric, system, other) < ALPHA:
+            verdict = Verdict.NEEDS_ALL
+        else:
+            verdict = Verdict.TOO_CLOSE_FOR_ALL
+        return Difference(gap, p, verdict)
 
-    def _holm(self, metric: Metric) -> dict[tuple[str, str], float]:
-        if metric.name not in self._corrected:
-            pairs = self._pairs if self.count <= MAX_HOLM else []
-            gaps = {pair: self._difference(metric, *pair) for pair in pairs}
-            tested = {pair: gap.p for pair, gap in gaps.items() if gap.margin is not None}
-            self._corrected[metric.name] = dict(zip(tested, holm([*tested.values()]), strict=True))
-        return self._corrected[metric.name]
+    def _on_full_set(self, metric: Metric, system: str, other: str) -> Estimate:
+        """The same difference, with the narrowest interval that the full set could give it."""
+        gap = self._gaps(metric, system, other)
+        best = gap.best_margin(self._full_set or gap.count)
+        if not (best and gap.margin and gap.standard_error):
+            return gap
+        return replace(gap, standard_error=gap.standard_error * best / gap.margin)

@@ -6,7 +6,7 @@ import pandas as pd
 from statevc.io.wording import counted
 from statevc_bench.report.analysis import Analysis, is_rated
 from statevc_bench.report.columns import as_shown
-from statevc_bench.report.comparisons import NEEDS_ALL, Difference
+from statevc_bench.report.comparisons import Difference, Verdict
 from statevc_bench.report.table import Cell, Table, number, p_value
 from statevc_bench.report.tables import label_of
 from statevc_bench.report.terms import defined
@@ -44,7 +44,7 @@ def _table(
     table = Table(title, [*header, "Detectable"], text_columns=2)
     for row, gap in gaps:
         least = gap.estimate.detectable
-        cells = [label_of(row), Cell(gap.verdict), Cell.of(gap.estimate, metric, signed=True)]
+        cells = [label_of(row), Cell(gap.verdict.value), Cell.of(gap.estimate, metric, signed=True)]
         tests = ["", ""] if least is None else [p_value(gap.p), number(least, metric.digits)]
         table.rows.append([*cells, *map(Cell, tests)])
         data.append(
@@ -56,7 +56,7 @@ def _table(
                 "p_corrected": gap.p if gap.is_tested else np.nan,
                 "comparisons": comparisons.count,
                 "detectable": least,
-                "verdict": gap.verdict,
+                "verdict": gap.verdict.value,
             }
         )
     table.data = pd.DataFrame(data)
@@ -72,11 +72,12 @@ def _table(
         "table's systems, and the intervals are not. Better or worse: p < 0.05. Detectable: the "
         "smallest true difference that one uncorrected test would show four times in five."
     )
+    every = f"all {analysis.record['pairs']['of']:,} pairs"
     about = {
-        NEEDS_ALL: "it may be chance on these pairs, but the narrower interval of all "
-        f"{analysis.record['pairs']['of']:,} could settle it",
-        "too close": "it may be chance",
-        "not tested": "too few pairs or speakers have a score for both systems",
+        Verdict.NEEDS_ALL: f"it may be chance, but could be real on {every}",
+        Verdict.TOO_CLOSE_FOR_ALL: f"it may be chance, and at this size would be so on {every} too",
+        Verdict.TOO_CLOSE: "it may be chance",
+        Verdict.UNTESTED: "too few pairs or speakers have a score for both systems",
     }
     verdicts = {gap.verdict for _, gap in gaps}
     table.notes += [

@@ -71,8 +71,8 @@ def _panel(analysis: Analysis, axes: Axes, rows: Sequence[Row], setting: str) ->
     """SIM on the left axis and WER on the right, with the default setting shaded."""
     systems = [analysis.systems[row.system] for row in rows]
     x, numeric = _positions(axes, [system.swept[setting] for system in systems])
-    right = axes.twinx()
-    series = [(axes, analysis.sim, "SIM (left)"), (right, analysis.wer, "WER (right)")]
+    right, rate = axes.twinx(), analysis.error_rate
+    series = [(axes, analysis.sim, "SIM (left)"), (right, rate, f"{rate.label} (right)")]
     half = 0.04 * (max(x) - min(x)) if numeric else 0.25
     shaded = [
         (at - half, at + half)
@@ -88,7 +88,10 @@ def _panel(analysis: Analysis, axes: Axes, rows: Sequence[Row], setting: str) ->
         for (side, metric, label), style in zip(series, styles(), strict=False)
     ]
     lines += [axes.axvspan(*span, zorder=0, label="Default", **SHADE) for span in shaded]
-    for side, label, colour in ((axes, "SIM", SIM_COLOUR), (right, "WER (%)", WER_COLOUR)):
+    for side, label, colour in (
+        (axes, "SIM", SIM_COLOUR),
+        (right, f"{rate.label} (%)", WER_COLOUR),
+    ):
         side.set_ylabel(label, color=colour)
         side.tick_params(axis="y", labelcolor=colour)
     _confine(axes, 0.42, 1)
@@ -142,8 +145,8 @@ def _sweep(analysis: Analysis, output: Output) -> Figure:
     for row, values in zip(rows, swept, strict=True):
         groups[", ".join(f"{key} = {values[key]}" for key in others)].append(row)
     (figure, panels), lines = _grid(output, 2, 1.7), []
-    for axes, metric in zip(panels, (analysis.sim, analysis.wer), strict=True):
-        axes.set(xlabel=title, ylabel="SIM" if metric == analysis.sim else "WER (%)")
+    for axes, metric in zip(panels, (analysis.sim, analysis.error_rate), strict=True):
+        axes.set(xlabel=title, ylabel="SIM" if metric == analysis.sim else f"{metric.label} (%)")
         for (label, own), style in zip(groups.items(), styles(), strict=False):
             x, numeric = _positions(axes, [analysis.systems[r.system].swept[along] for r in own])
             lines.append(
@@ -160,7 +163,9 @@ def _tradeoff(analysis: Analysis, output: Output) -> Figure:
     for part in output.parts if joined else [Part(output.rows)]:
         curves += [part] if part in joined else [Part([row], row.label) for row in part.rows]
     figure = new_figure(output, 3.2 if output.width == "full" else 2.3)
-    axes = figure.add_subplot(xlabel="WER (%), lower is better", ylabel="SIM, higher is better")
+    rate = analysis.error_rate
+    axes = figure.add_subplot()
+    axes.set(xlabel=f"{rate.label} (%), lower is better", ylabel="SIM, higher is better")
     own_styles, anchor_markers, lines = styles(), itertools.cycle("osD"), []
     for curve in curves:
         style: dict[str, Any] = {"color": ANCHOR_COLOUR, "markerfacecolor": "white"}
@@ -171,12 +176,12 @@ def _tradeoff(analysis: Analysis, output: Output) -> Figure:
         if len(curve.rows) == 1:
             style |= {"linestyle": "none", "markersize": 5}
         (wer, across), (sim, up) = (
-            _series(analysis, metric, curve.rows) for metric in (analysis.wer, analysis.sim)
+            _series(analysis, metric, curve.rows) for metric in (rate, analysis.sim)
         )
         end = wer[-1], sim[-1], up[-1], across[-1]  # bars on every point would hide the curves
         axes.errorbar(*end, fmt="none", color=style["color"], alpha=0.4, linewidth=0.7)
         lines += axes.plot(wer, sim, zorder=3, label=curve.title or curve.rows[-1].label, **style)
-    wers = np.nan_to_num(_series(analysis, analysis.wer, output.rows)[0])
+    wers = np.nan_to_num(_series(analysis, rate, output.rows)[0])
     if 0 < 5 * wers.min() < wers.max():
         axes.set_xscale("log", nonpositive="clip")
         axes.set_xlim(left=wers.min() / 1.6)

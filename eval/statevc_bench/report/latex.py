@@ -144,7 +144,10 @@ def _stack(lines: Sequence[str], place: str, side: str) -> str:
 
 
 def _tabular(table: Table, fit: _Fit) -> list[str]:
-    """A column of figures is two, so that figures line up whatever follows them."""
+    """A column with margins or marks is two, so that its figures line up."""
+    texts = table.text_columns
+    figures = range(texts, len(table.header))
+    double = {i for i in figures if any(line[i].margin or line[i].mark for line in table.lines)}
 
     def mark(cell: Cell) -> str:
         raised = rf"\textsuperscript{{{escape(cell.mark)}}}" if cell.mark else ""
@@ -155,31 +158,31 @@ def _tabular(table: Table, fit: _Fit) -> list[str]:
         lines[-1] += mark(cell) + (rf"~\cite{{{cell.cite}}}" if cell.cite else "")
         return _stack(lines, "t", "l")
 
-    def figure(cell: Cell) -> str:
+    def figure(cell: Cell, i: int) -> str:
         value = rf"\textbf{{{escape(cell.text)}}}" if cell.bold else escape(cell.text)
         margin = rf"{{\scriptsize\,$\pm${cell.margin}}}" if cell.margin else ""
         if fit.stacked and margin:
             return f"{_stack([value, margin], 't', 'r')} & {mark(cell)}"
-        return f"{value} & {margin}{mark(cell)}"
+        return f"{value} & {margin}{mark(cell)}" if i in double else value
 
     def head(i: int) -> str:
         lines = [table.latex.get(own) or escape(own) for own in fit.head(table, i)]
-        if i < table.text_columns:
-            return _stack(lines, "b", "l")
+        if i not in double:
+            return _stack(lines, "b", "l" if i < texts else "r")
         return rf"\multicolumn{{2}}{{c}}{{{_stack(lines, 'b', 'c')}}}"
 
-    texts, figures = table.text_columns, len(table.header) - table.text_columns
+    columns = "l" * texts + "".join("r@{}l" if i in double else "r" for i in figures)
     body: list[str] = []
     for row in table.rows:
         if isinstance(row, str):
             title = _stack([table.latex[row]] if row in table.latex else _title(row), "t", "l")
-            span = rf"\multicolumn{{{texts + 2 * figures}}}{{@{{}}l}}"
+            span = rf"\multicolumn{{{len(table.header) + len(double)}}}{{@{{}}l}}"
             body += [r"\midrule", rf"{span}{{\itshape {title}}} \\"]
         else:
-            cells = [*map(text, row[:texts]), *map(figure, row[texts:])]
+            cells = [*map(text, row[:texts]), *map(figure, row[texts:], figures)]
             body += [r"\midrule"] * (not body) + [" & ".join(cells) + r" \\"]
     return [
-        rf"\sbox0{{\begin{{tabular}}{{@{{}}{'l' * texts}{'r@{}l' * figures}}}",
+        rf"\sbox0{{\begin{{tabular}}{{@{{}}{columns}}}",
         r"\toprule",
         " & ".join(map(head, range(len(table.header)))) + r" \\",
         *body,

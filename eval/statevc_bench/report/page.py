@@ -1,8 +1,10 @@
 """report.html: one page that needs nothing but the files beside it."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from statevc_bench.report import checks, terms
 from statevc_bench.report.analysis import Analysis
@@ -13,6 +15,7 @@ from statevc_bench.report.table import Table
 from statevc_bench.report.webpage import render
 
 MAX_CAUSES = 20
+_COMPACT: dict[str, Any] = {"default_flow_style": None, "sort_keys": False, "allow_unicode": True}
 
 
 def write_page(
@@ -37,5 +40,5 @@ def write_page(
         sensitivity=checks.sensitivity(analysis, analysis.baseline(analysis.outputs[0])),
         worst=worst_clips(analysis),
         players=first_clips(analysis),
-        config=json.dumps(record["config"], indent=2, ensure_ascii=False),
+        config=yaml.safe_dump(record["config"], **_COMPACT),
     )

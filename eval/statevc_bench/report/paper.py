@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from statevc_bench.report.analysis import Analysis
+from statevc_bench.report.departures import departures
 from statevc_bench.report.table import Cell, Table, number
 from statevc_bench.results.layout import Output
 from statevc_bench.scores.metrics import PAPER_METRICS, SIM, WER, Metric
@@ -25,13 +26,17 @@ def published() -> dict[str, Any]:
 
 def figures_of(system: SystemInfo, table: str = "") -> dict[str, Any] | None:
     """What the paper gives for this method with these settings, in `table` if it has that one."""
-    known = published().get(table) or published()["table1"] | published()["table2"]
+    tables = {name: published()[name] for name in ("table1", "table2")}
+    known = tables.get(table) or tables["table1"] | tables["table2"]
     return next((f for f in known.values() if system.is_(f["builtin"], f.get("changes"))), None)
 
 
-def on_papers_corpus(analysis: Analysis) -> bool:
+def follows_the_paper(analysis: Analysis) -> bool:
+    """Whether the run has the paper's corpus, unchanged, and scores it as the paper does."""
     record = analysis.record
     if record["corpus"] != "LibriSpeech test-clean" or record["pairs"]["of"] != PAPER_PAIRS:
+        return False
+    if departures(record):
         return False
     pairs, known = analysis.results.pairs, known_audio()
     return all(
@@ -52,7 +57,7 @@ def known_audio() -> dict[str, str]:
 def comparison(analysis: Analysis, output: Output) -> dict[str, dict[str, Any]]:
     """For each system that the paper has: its published figures, and `reproduced`."""
     record = analysis.record
-    if record["stack"] != "paper" or not on_papers_corpus(analysis):
+    if record["stack"] != "paper" or not follows_the_paper(analysis):
         return {}
     theirs = {}
     for row in output.rows:

@@ -6,6 +6,7 @@ from typing import Any
 from statevc.io.wording import counted
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.citations import is_librispeech
+from statevc_bench.report.departures import given, judging
 from statevc_bench.report.latex import escape
 from statevc_bench.report.table import as_markdown
 
@@ -69,6 +70,8 @@ def _pairs(analysis: Analysis) -> Iterator[Piece]:
             "",
         )
     share = "We use all of them" if count == total else f"We use the first {count:,}"
+    if count < total and record["pairs"].get("set") == "quick":
+        share = f"We use {count:,} of them, from a subset that is balanced over speakers"
     speakers = len({*pairs["source_speaker"], *pairs["reference_speaker"]})
     yield (
         f" {share}, with {counted(pairs['source'].nunique(), 'source')} and "
@@ -76,6 +79,8 @@ def _pairs(analysis: Analysis) -> Iterator[Piece]:
         + (f" from {counted(speakers, 'speaker')}." if analysis.scores.labelled else "."),
         "",
     )
+    if condition := given(record):
+        yield f" {condition}", ""
 
 
 def _backbone(analysis: Analysis) -> Iterator[Piece]:
@@ -87,7 +92,15 @@ def _backbone(analysis: Analysis) -> Iterator[Piece]:
 
 
 def _judges(analysis: Analysis) -> Iterator[Piece]:
-    judges = analysis.record["judges"]
+    if own := judging(analysis.record):
+        yield f" {own}", ""
+    else:
+        yield from _protocols_judges(analysis.record["judges"])
+    if count := analysis.record["pairs"]["without_text"]:
+        yield f" For {counted(count, 'pair')} without text, we use the source's transcript.", ""
+
+
+def _protocols_judges(judges: dict[str, Any]) -> Iterator[Piece]:
     name, key = _SPEAKER_JUDGES.get(judges["sim"]["judge"], (judges["sim"]["judge"], ""))
     yield f" Speaker similarity (SIM) is the mean cosine between {name} embeddings", key
     yield " of the output and the reference.", ""
@@ -99,8 +112,6 @@ def _judges(analysis: Analysis) -> Iterator[Piece]:
         "after Whisper's English normaliser.",
         "",
     )
-    if count := analysis.record["pairs"]["without_text"]:
-        yield f" For {counted(count, 'pair')} without text, we use the source's transcript.", ""
 
 
 def _uncertainty(analysis: Analysis) -> Iterator[Piece]:

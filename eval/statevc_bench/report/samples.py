@@ -4,9 +4,9 @@ It is given only labels, texts and audio. Nothing of run.json goes in, and files
 """
 
 import logging
-import re
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from statevc.io.files import writing_in
 from statevc.io.wording import counted, unknown
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.citations import is_librispeech
+from statevc_bench.report.departures import level_name, levels
 from statevc_bench.report.webpage import render
 from statevc_bench.results.run import Run, input_path
 from statevc_bench.results.selection import choose_pairs
@@ -73,6 +74,7 @@ def write_samples(analysis: Analysis, folder: Path, wishes: Wishes) -> str:
             staging / "index.html",
             title=wishes.title,
             choice=choice,
+            levels=[level_name(*level) for level in levels(run.record).items()],
             warning="Made with weights that are not the released ones." if run.unreleased else "",
             headings=["Source", "Reference", *_headings(analysis, systems)],
             pairs=shown,
@@ -115,18 +117,20 @@ def _pairs(run: Run, systems: list[str], wishes: Wishes) -> tuple[list[PairRow],
 
 
 def _headings(analysis: Analysis, systems: list[str]) -> list[str]:
-    """Labels without their text settings, where those are the user's: they may name files."""
-    labels = []
-    for name in systems:
-        label, system = analysis.name(name), analysis.systems[name]
-        for key, value in () if system.is_repeatable else system.settings.items():
-            if not isinstance(value, int | float) and re.search(r"[/\\.]|[0-9a-f]{7}", str(value)):
-                label = re.sub(rf"{re.escape(key)} = .*?(?=, \w+ = |\)$)", "", label)
-        labels.append(re.sub(r"(?<=\()(, )+|(, )+(?=\)$|, )", "", label).removesuffix(" ()"))
-    return [
-        f"{label} {labels[: i + 1].count(label)}" if labels.count(label) > 1 else label
-        for i, label in enumerate(labels)
-    ]
+    """Labels, without the settings of a user's system if any is text: it may name a file."""
+    labels = {name: analysis.name(name) for name in systems}
+    for name, label in labels.items():
+        system = analysis.systems[name]
+        texts = [key for key, own in system.settings.items() if not isinstance(own, int | float)]
+        if not system.is_repeatable and any(f"{key} = " in label for key in texts):
+            labels[name] = label.partition(" (")[0]
+    uses, seen = Counter(labels.values()), Counter[str]()
+    for name, label in labels.items():
+        seen[label] += 1
+        labels[name] = f"{label} {seen[label]}" if uses[label] > 1 else label
+        if labels[name] != analysis.name(name):
+            log.info("the page calls %s %s; --layout sets labels", name, labels[name])
+    return [*labels.values()]
 
 
 def _about(run: Run, pair: PairRow) -> str:

@@ -43,7 +43,7 @@ def section_of(analysis: Analysis, output: Output) -> Section:
         return {f"{TABLES}/{output.name}_{file_name(k)}": t for k, t in tables.items() if t}
 
     further = {"paper": paper_table(analysis, output), "judges": judges_table(analysis, output)}
-    differences, metrics = differences_tables(analysis, output), analysis.main_metrics[:2]
+    differences, metrics = differences_tables(analysis, output), (analysis.sim, analysis.error_rate)
     folded: dict[str, dict[str, Table | None]] = {
         "Paired differences": {f"{name}_differences": t for name, t in differences.items()},
         "By sex pairing": {f"{m.name}_by_sex": by_sex(analysis, output, m) for m in metrics},
@@ -70,7 +70,7 @@ def plot_names(outputs: list[Output]) -> dict[str, str]:
 
 
 def plot_of(analysis: Analysis, output: Output, name: str) -> Plot:
-    title = "Speaker similarity against word errors" if output.kind == "table" else output.caption
+    title = f"SIM against {analysis.error_rate.label}" if output.kind == "table" else output.caption
     notes = [
         f"{analysis.setting}.",
         *(note for note in analysis.caveats if note != analysis.warning),

@@ -26,6 +26,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": POINTS,
     "axes.labelsize": POINTS + 0.5,
     "axes.linewidth": 0.6,
+    "axes.ymargin": 0.1,
     "lines.linewidth": 1.1,
     "lines.markersize": 4,
     "lines.markeredgewidth": 0.8,
@@ -79,7 +80,7 @@ def legend(figure: Figure, lines: Sequence[Any], title: str = "") -> None:
     labels = [textwrap.fill(typeset(label), room - handle) for label in unique]
     columns = min(max(room // (max(map(len, labels)) + handle), 1), len(labels))
     height = math.ceil(sum(len(label.splitlines()) for label in labels) / columns)
-    figure.set_figheight(figure.get_figheight() + LINE * (height + len(title.splitlines())))
+    figure.set_figheight(figure.get_figheight() + LINE * (height + len(title.splitlines()) + 0.5))
     figure.legend(
         [*unique.values()],
         labels,
@@ -90,7 +91,7 @@ def legend(figure: Figure, lines: Sequence[Any], title: str = "") -> None:
         columnspacing=1,
         handletextpad=0.5,
         handlelength=2.6,
-        borderpad=0,
+        borderpad=0.4,
     )
 
 

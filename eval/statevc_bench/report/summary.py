@@ -14,14 +14,14 @@ from statevc_bench.scores.opinions import MOS_METRICS
 def output_frame(analysis: Analysis, output: Output) -> pd.DataFrame:
     """A line per row of the output, with its paired differences and the paper's figures."""
     baseline, theirs, lines = analysis.baseline(output), comparison(analysis, output), []
-    run, opinions = analysis.results, analysis.opinions
+    run = analysis.results
     summary = {
         row["system"]: row for row in run.summary.drop(columns=[*run.stamp]).to_dict("records")
     }
     for part in output.parts:
         for row in part.rows:
             line: dict[Any, Any] = {"part": part.title, "label": row.label, **summary[row.system]}
-            for metric in MOS_METRICS if output.listeners or opinions else ():
+            for metric in MOS_METRICS if output.listeners or analysis.has_ratings(output) else ():
                 rated = analysis.estimate(metric, row.system)
                 line |= rated.columns(metric.name)
                 line[f"{metric.name}_listeners"] = rated.count or np.nan

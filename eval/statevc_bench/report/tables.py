@@ -66,8 +66,8 @@ def scores_table(analysis: Analysis, output: Output) -> Table:
     record, rows = analysis.record, [row for part in output.parts for row in part.rows]
     if count := record["pairs"]["without_text"]:
         table.notes.append(
-            f"No text for {counted(count, 'pair')}: there, WER and CER are against Whisper's "
-            "transcript of the source."
+            f"No text for {counted(count, 'pair')}: there, WER and CER are against the "
+            "recogniser's transcript of the source."
         )
     table.notes += twin_notes(analysis, output)
     table.notes += [

@@ -12,8 +12,8 @@ _SPELLED = {
     "s_mos": ("perceived similarity", "listeners' mean opinion score from 1 to 4"),
 }
 _STACKS = {
-    "paper": "WavLM, HiFi-GAN and an x-vector, as in the StateVC paper",
-    "embedded": "WORLD and GE2E, which are small stand-ins for the paper's networks",
+    "paper": "The paper stack has WavLM, HiFi-GAN and an x-vector, as in the StateVC paper.",
+    "embedded": "The embedded stack has WORLD and GE2E, which are far smaller than the paper's.",
 }
 PAIR = (
     "A pair is a source, whose words are to be kept, and a reference, whose voice is to be taken."
@@ -37,8 +37,8 @@ def defined(metric: Metric) -> str:
 
 
 def stack(name: str) -> str:
-    parts = f": here {_STACKS[name]}" if name in _STACKS else ""
-    return f"The stack is the encoder, vocoder and speaker judge that the systems share{parts}."
+    meaning = "A stack is an encoder and a vocoder that methods share, and a default speaker judge."
+    return f"{meaning} {_STACKS.get(name, '')}".strip()
 
 
 def listed(names: Iterable[str], at_most: int = 4) -> str:

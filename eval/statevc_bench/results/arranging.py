@@ -6,7 +6,7 @@ from typing import Any
 
 from statevc.io.errors import UserError
 from statevc.io.wording import unknown
-from statevc_bench.results.layout import Output, Part, Row, check_columns
+from statevc_bench.results.layout import Output, Part, Row, check_baselines, check_columns
 from statevc_bench.results.layout_file import MethodRow, asked_outputs
 from statevc_bench.results.run import Run
 from statevc_bench.systems.system import SystemInfo
@@ -15,14 +15,14 @@ from statevc_bench.systems.system import SystemInfo
 def arrange(run: Run, layout: dict[str, Any], path: Path) -> list[Output]:
     """The outputs that the `layout`, which was read from `path`, makes of this run."""
     asked = asked_outputs(layout, f"{path}: ")
-    outputs = []
+    outputs, absent = [], [method for output in run.outputs for method in output.absent]
     for own in asked:
         parts = [
             Part(rows, part.title, part.latex)
             for part in own.parts
             if (rows := [row for listed in part.rows for row in _rows(run, listed, path)])
         ]
-        outputs.append(replace(own.output, parts=parts))
+        outputs.append(replace(own.output, parts=parts, absent=absent))
     listed = {row.system for output in outputs for row in output.rows}
     rest = [Row(name, s.label) for name, s in run.systems.items() if name not in listed]
     for number, (own, output) in enumerate(zip(asked, outputs, strict=True)):
@@ -31,7 +31,11 @@ def arrange(run: Run, layout: dict[str, Any], path: Path) -> list[Output]:
             outputs[number] = replace(output, parts=[*output.parts, added])
         elif not output.parts:
             raise UserError(f"{path}: outputs.{output.name}: has no system of this run")
-    check_columns(outputs, (metric.name for metric in run.metrics))
+    try:
+        check_columns(outputs, (metric.name for metric in run.metrics))
+        check_baselines(outputs, run.systems)
+    except UserError as error:
+        raise UserError(f"{path}: outputs.{error}") from None
     return outputs
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +29,16 @@ def _facts(results: Run) -> dict[str, Any]:
         "protocol": record["protocol"],
         "stack": record["stack"],
         "backbone": record["config"]["stack"]["backbone"],
+        "condition": record.get("condition") or {},
+        "scoring": record.get("scoring") or {},
         "pair list": f"{record['pairs']['sha256_of_all'][:12]} ({record['pairs']['of']:,} pairs)",
         **{f"{name} judge": judge for name, judge in record["judges"].items() if name != "cer"},
         **{f"weights in {w['file']}": w["sha256"][:12] for w in record["weights"]},
     }
 
 
-def _check(runs: Sequence[Run], count: int) -> None:
-    problems, seen = [], dict[str, tuple[Any, Path]]()
+def _differing_facts(runs: Sequence[Run]) -> Iterator[str]:
+    seen: dict[str, tuple[Any, Path]] = {}
     for run in runs:
         for name, value in _facts(run).items():
             other, where = seen.setdefault(name, (value, run.folder))
@@ -44,30 +46,45 @@ def _check(runs: Sequence[Run], count: int) -> None:
                 differing = [key for key in other | value if other.get(key) != value.get(key)]
                 other, value = ({key: d.get(key) for key in differing} for d in (other, value))
             if other != value:
-                problems.append(f"the {name} differs: {other} in {where}, {value} in {run.folder}")
-    for number, run in enumerate(runs[1:] if not problems else (), 1):
-        ours, theirs = (r.pairs.head(count)[_IDS + _CONTENT] for r in (runs[0], run))
-        if (unequal := ours.fillna(0).ne(theirs.fillna(0))).any(axis=None):
+                yield f"the {name} differs: {other} in {where}, {value} in {run.folder}"
+
+
+def _differing_pairs(runs: Sequence[Run], ids: pd.DataFrame) -> Iterator[str]:
+    first, *others = frames = [ids.merge(run.pairs) for run in runs]
+    for number, (run, theirs) in enumerate(zip(runs[1:], others, strict=True), 1):
+        if (unequal := first[_CONTENT].fillna(0).ne(theirs[_CONTENT].fillna(0))).any(axis=None):
             column = str(unequal.any().idxmax())
-            source = ours["source"][unequal[column]].iloc[0]
-            problems.append(f"the corpus differs: {column} of {source}'s pair, in {run.folder}")
+            source = ids["source"][unequal[column]].iloc[0]
+            yield f"the corpus differs: {column} of {source}'s pair, in {run.folder}"
         for role in ("source", "reference"):
-            prints = [r.pairs[f"{role}_fingerprint"].head(count) for r in (*runs[:number], run)]
-            for id, *earlier, own in zip(ours[role], *prints, strict=True):
+            prints = [frame[f"{role}_fingerprint"] for frame in frames[: number + 1]]
+            for id, *earlier, own in zip(ids[role], *prints, strict=True):
                 if not all(same_audio(other, own) for other in earlier):
-                    problems.append(f"the audio of {id} differs, in {run.folder}")
+                    yield f"the audio of {id} differs, in {run.folder}"
                     break
-    raise_all(["these runs can't share a table:", *problems] if problems else [])
+
+
+def _shared_pairs(runs: Sequence[Run], shortest: Run) -> pd.DataFrame:
+    """The shortest run's pairs, if every run has them and scores them alike."""
+    ids = shortest.pairs[_IDS]
+    lacking = [run for run in runs if not shortest.by_pair.keys() <= run.by_pair.keys()]
+    problems = [*_differing_facts(runs)] or [
+        f"{run.folder} lacks some pairs of {shortest.folder}; run both with the same pairs.set"
+        for run in lacking
+    ]
+    if problems := problems or [*_differing_pairs(runs, ids)]:
+        raise_all(["these runs can't share a table:", *problems])
+    # Format 1 has no fingerprints.
+    fullest = max(runs, key=lambda run: run.pairs["source_fingerprint"].ne("").any())
+    return ids.merge(fullest.pairs)
 
 
 def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
     """Save the joined run in `folder`, on the pairs that all have."""
     if any(folder.resolve() == run.folder.resolve() for run in runs):
         raise UserError(f"{folder}: is one of the runs; join them into another folder")
-    shortest = min(runs, key=lambda run: len(run.pairs))  # the others start with its pairs
-    pairs = max((run.pairs for run in runs), key=lambda own: own["source_fingerprint"].ne("").any())
-    pairs = pairs.head(len(shortest.pairs))
-    _check(runs, len(pairs))
+    shortest = min(runs, key=lambda run: len(run.pairs))
+    pairs = _shared_pairs(runs, shortest)
     metrics = [m for m in runs[0].metrics if all(m in run.metrics for run in runs)]
     frames: dict[str, pd.DataFrame] = {}
     systems, blocks = [], defaultdict[str, list[Row]](list)

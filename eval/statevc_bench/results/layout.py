@@ -1,6 +1,6 @@
 """Which systems stand in which table or figure, and how it looks. run.json holds this."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import field
 from typing import Annotated, Generic, Literal, TypeVar
 
@@ -63,6 +63,14 @@ class Output:
             for row in part.rows:
                 rows.setdefault(row.system, row)
         return list(rows.values())
+
+
+def check_baselines(outputs: Iterable[Output], systems: Collection[str]) -> None:
+    """Refuse a baseline that the run lacks, unless it may be among the rows left out."""
+    for output in outputs:
+        name = output.baseline
+        if name and name not in systems and not name.startswith(tuple(output.absent)):
+            raise unknown(f"{output.name}.baseline: the run has no system {name}", name, systems)
 
 
 def check_columns(outputs: Iterable[Output], metrics: Iterable[str]) -> None:

@@ -16,6 +16,7 @@ from statevc.io.errors import UserError
 from statevc.io.files import sha256
 from statevc.io.settings import checking
 from statevc.weights.locate import unreleased
+from statevc_bench.corpora.conditions import LEVELS
 from statevc_bench.corpora.ids import file_name
 from statevc_bench.corpora.pairs import Pair, Utterance
 from statevc_bench.corpora.recordings import Recording, seconds_of
@@ -245,7 +246,12 @@ class Run:
     def stamp(self) -> dict[str, str]:
         """Columns that every CSV file carries, so that a copied row still says what it is."""
         weights = "not released" if self.unreleased else "released"
-        return {"stack": self.record["stack"], "weights": weights}
+        stamp = {"stack": self.record["stack"], "weights": weights}
+        if condition := self.record.get("condition"):
+            stamp["condition"] = " ".join(f"{k}={condition[k]:g}" for k in LEVELS if k in condition)
+        if scoring := self.record.get("scoring"):
+            stamp["scoring"] = f"{scoring['speaker']} and {scoring['recogniser']}"
+        return stamp
 
 
 def system_record(system: SystemInfo) -> dict[str, Any]:
