@@ -1,4 +1,6 @@
+import contextlib
 import http.server
+import io
 import itertools
 import os
 import shutil
@@ -11,7 +13,8 @@ import hypothesis
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, VOICES, call, save_clip
+from fabricate import add_audio, add_ratings, fabricate
+from helpers import ROOT, VOICES, Finished, call, save_clip
 
 from scripts import simulated_gpu
 from scripts.gpu_kit.prepare import write_standins
@@ -183,6 +186,17 @@ def listen(capsys):
 @pytest.fixture
 def report(capsys):
     return lambda *arguments: call(reporting.main, arguments, capsys)
+
+
+@pytest.fixture(scope="session")
+def full_report(tmp_path_factory):
+    """The paper's whole experiment on 7,800 pairs, with made-up scores, audio and ratings."""
+    changed = {"mklvc": {"wer": 8.02, "cer": 2.9}, "kdot": {"sim": 0.965}, "knnvc": {"wer": 41}}
+    folder = fabricate(tmp_path_factory.mktemp("full") / "run", "experiment=all", figures=changed)
+    add_ratings(add_audio(folder), {"knnvc": (2, 3), "mklvc": (3, 3), "statevc": (3.1, 3)})
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        reporting.main([str(folder)])
+    return Finished(0, printed.getvalue(), "", folder)
 
 
 @pytest.fixture

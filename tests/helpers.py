@@ -2,6 +2,9 @@
 
 import csv
 import json
+import os
+import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from statevc_bench.corpora.librispeech import DEMO
 ROOT = Path(__file__).resolve().parent.parent
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 VOICES = ("cori", "john", "ljspeech")
+NASTY = r"=1+1 <script>alert(1)</script> a_b & 50% $x^2$ \input{x} [é] 語 |#~"
 
 
 def error(got, want):
@@ -57,6 +61,18 @@ def save_clip(path, voice, number=0, seconds=1.5):
 def rows(path):
     with path.open(newline="", encoding="utf-8") as stream:
         return list(csv.DictReader(stream, delimiter="\t" if path.suffix == ".tsv" else ","))
+
+
+def tool(name, *arguments, cwd=None):
+    """What a program of TeX Live or Poppler prints. Outside CI, the test skips without it."""
+    if not shutil.which(name):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {name} on PATH")
+    done = subprocess.run(
+        [name, *arguments], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    printed = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, printed[-2000:]
+    return printed
 
 
 @dataclass

@@ -1,7 +1,4 @@
 import io
-import os
-import shutil
-import subprocess
 
 import numpy as np
 import pandas as pd
@@ -16,17 +13,14 @@ from statevc_bench.report.clips import word_diff
 from statevc_bench.results.tabular import read_table, write_table
 from statevc_bench.scores.text import edits, loops
 
-NASTY = r"=1+1 <script>alert(1)</script> a_b & 50% $x^2$ \input{x} [é] 語 |#~"
-
 
 def line(text, start):
     return next(own for own in text.splitlines() if own.lstrip("| ").startswith(start))
 
 
-def test_a_full_run_gets_the_papers_figures_and_verdicts(report, tmp_path):
-    changed = {"mklvc": {"wer": 8.02, "cer": 2.9}, "kdot": {"sim": 0.965}, "knnvc": {"wer": 41}}
-    out = report(fabricate(tmp_path / "run", "experiment=all", figures=changed)).out
-    table = {row["system"]: row for row in rows(tmp_path / "run/table1.csv")}
+def test_a_full_run_gets_the_papers_figures_and_verdicts(full_report):
+    out, folder = full_report.out, full_report.folder
+    table = {row["system"]: row for row in rows(folder / "table1.csv")}
     verdicts = {
         name: table[name]["reproduced"]
         for name in ("linearvc", "freevc", "kdot", "knnvc", "source")
@@ -39,8 +33,8 @@ def test_a_full_run_gets_the_papers_figures_and_verdicts(report, tmp_path):
         "source": "",
     }
     assert {table[name]["same_order"] for name in ("kdot", "knnvc", "statevc", "mklvc")} == {"yes"}
-    assert (table["statevc"]["paper_wer"], table["statevc"]["n_mos"]) == ("8.01", "")
-    assert [row["paper_wer"] for row in rows(tmp_path / "run/table2.csv")] == [
+    assert (table["statevc"]["paper_wer"], table["source"]["n_mos"]) == ("8.01", "")
+    assert [row["paper_wer"] for row in rows(folder / "table2.csv")] == [
         "40.28",
         "13.82",
         "8.44",
@@ -54,11 +48,12 @@ def test_a_full_run_gets_the_papers_figures_and_verdicts(report, tmp_path):
     assert " holds " in line(out, "Shared states and Hungarian matching have nearly")
     assert len([own for own in out.splitlines() if own.startswith(("SIM rises", "WER rises"))]) == 5
 
-    markdown = (tmp_path / "run/table1.md").read_text()
+    markdown = (folder / "table1.md").read_text()
     assert line(markdown, "LinearVC").count("**") == 2  # the best SIM
-    assert (line(markdown, "MKL-VC") + line(markdown, "StateVC")).count("†") == 1  # a tie in WER
+    wers = [line(markdown, name).split("|")[3] for name in ("MKL-VC", "StateVC")]
+    assert sorted(("†" in wer, "**" in wer) for wer in wers) == [(False, True), (True, False)]
     assert "**" not in line(markdown, "Source audio")  # though its WER is the lowest
-    assert (tmp_path / "run/figure2.pdf").read_bytes().count(b"/Subtype /Image") == 0
+    assert (folder / "figure2.pdf").read_bytes().count(b"/Subtype /Image") == 0
 
 
 @pytest.mark.parametrize(
@@ -198,59 +193,6 @@ def test_someone_elses_run_writes_only_inside_its_folder(report, tmp_path):
 
     assert "run.json" in report(fabricate(tmp_path / "run", count=5, edit=escape)).err
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
-
-
-def test_latex_compiles_with_any_name(report, tmp_path):
-    if not shutil.which("pdflatex"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no pdflatex on PATH")
-    folder = fabricate(
-        tmp_path / "run",
-        "experiment=table1",
-        "method=knnvc",
-        "sweep.lambda=0.5",
-        f"method.label={NASTY}",
-    )
-    report(folder)
-    (folder / "main.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table1}\end{document}"
-    )
-    subprocess.run(
-        ["pdflatex", "-halt-on-error", "main"], cwd=folder, check=True, stdin=subprocess.DEVNULL
-    )
-    assert all(own in (folder / "table1.tex").read_text() for own in (r"a\_b", r"50\%", r"\$x"))
-    assert "<script>" not in (folder / "table1.md").read_text()
-
-
-def test_the_page_plays_from_a_copied_folder_and_text_stays_text(bench, report, browser, tmp_path):
-    done = bench(
-        "experiment=table1",
-        "method=source",
-        f"method.name={NASTY}",
-        "method.label=null",
-        "pairs.limit=2",
-    )
-    assert rows(done.folder / "summary.csv")[-1]["system"] == f"'{NASTY}"
-    scores = done.folder / "scores.csv"
-    scores.write_text(
-        scores.read_text().replace(done.scores[0]["hypothesis"], "<img src=x onerror=alert(1)>")
-    )
-    copy = done.folder.rename(tmp_path / "a copy #1")
-    assert report(copy).status == 0
-
-    page, faults = browser.new_page(viewport={"width": 375, "height": 700}, offline=True), []
-    page.on("console", lambda message: faults.append(message.text))
-    for event in ("pageerror", "requestfailed", "dialog"):
-        page.on(event, faults.append)
-    page.goto((copy / "report.html").as_uri())
-    player = page.locator("#listen details[open] audio").last
-    assert player.get_attribute("aria-label") == NASTY
-    player.evaluate("audio => audio.play()")
-    page.wait_for_function("audio => audio.currentTime > 0.2", arg=player.element_handle())
-    assert "<img src=x onerror=alert(1)>" in page.inner_text("#listen")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert not faults
-    page.close()
 
 
 @given(

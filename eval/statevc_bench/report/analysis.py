@@ -11,7 +11,7 @@ import numpy as np
 from statevc.io.errors import UserError
 from statevc.io.wording import counted
 from statevc_bench.report import departures
-from statevc_bench.report.comparisons import Comparisons
+from statevc_bench.report.comparisons import Comparisons, Verdict
 from statevc_bench.results.layout import Output, Part, Row
 from statevc_bench.results.run import Run
 from statevc_bench.scores.metrics import PAPER_METRICS, Metric
@@ -141,7 +141,7 @@ class Analysis:
             if not gap.is_tested:
                 ranking.untested.append(name)
             else:
-                (ranking.beaten if gap.is_real else ranking.ties).append(name)
+                (ranking.beaten if gap.verdict == Verdict.WORSE else ranking.ties).append(name)
         return ranking
 
     def twins(self, rows: Sequence[Row]) -> list[list[str]]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.paper import SIM_TOLERANCE, follows_the_paper, published
 from statevc_bench.report.table import Cell, Table, number, p_value
@@ -87,6 +89,7 @@ def claims_table(analysis: Analysis) -> Table | None:
         f"The paper's claims, on the {analysis.record['stack']} stack", header, text_columns=2
     )
     support = [_support(claim, estimate) for claim, estimate in tested]
+    data = []
     for (claim, _), margin, p in zip(tested, support, holm([e.p for e in support]), strict=True):
         verdict = (
             "not distinguishable" if p >= ALPHA else "holds" if margin.value > 0 else "reversed"
@@ -100,6 +103,12 @@ def claims_table(analysis: Analysis) -> Table | None:
                 Cell(p_value(p)),
             ]
         )
+        data.append(
+            {"claim": claim.text, "verdict": verdict, "metric": claim.metric.name}
+            | margin.columns("margin")
+            | {"detectable": margin.detectable, "p": margin.p, "p_corrected": p}
+        )
+    table.data = pd.DataFrame(data)
     table.notes = [
         f"{analysis.setting}.",
         *analysis.caveats,

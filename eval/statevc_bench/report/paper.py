@@ -5,6 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.departures import departures
 from statevc_bench.report.table import Cell, Table, number
@@ -101,17 +103,23 @@ def paper_table(analysis: Analysis, output: Output) -> Table | None:
     table = Table(
         "Beside the paper", ["Method", "Reproduced", "Same order", *columns], text_columns=3
     )
+    data = []
     for row in output.rows:
         if figures := theirs.get(row.system):
+            line = {"system": row.system, "label": row.label} | {k: figures[k] for k in VERDICTS}
             cells = [Cell(row.label, latex=row.latex), *(Cell(figures[key]) for key in VERDICTS)]
             for metric in PAPER_METRICS:
                 ours, paper = analysis.estimate(metric, row.system), figures[metric.name]
                 gap = number(ours.value - paper, metric.digits, signed=True)
                 cells += [Cell.of(ours, metric), Cell(number(paper, metric.digits)), Cell(gap)]
+                line |= ours.columns(metric.name) | {f"paper_{metric.name}": paper}
             table.rows.append(cells)
+            data.append(line)
+    table.data = pd.DataFrame(data)
     table.notes = [
-        f"{analysis.setting}. Published figures: {published()['source']}.",
+        f"{analysis.setting}.",
         *analysis.caveats,
+        f"Published figures: {published()['source']}. Δ: this run minus the paper.",
         f"Reproduced, on all {PAPER_PAIRS:,} pairs: SIM within "
         f"{SIM_TOLERANCE}, and WER within {WER_TOLERANCE:g} point or {WER_SHARE:.0%}, whichever is "
         "larger. The authors' pair list is not public, so no closer match can be expected. Order "
