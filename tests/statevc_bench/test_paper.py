@@ -163,7 +163,7 @@ def test_the_answer_says_which_leads_are_real_and_which_need_the_full_set(
         "worse",
     ]
     cells = re.findall(r"\n\| (\S+?)(?:<sup>.</sup>)? \| ([^|]*)", (run / "table1.md").read_text())
-    assert [name for name, sim in cells[:9] if "†" in sim] == ["USCF", "MKL-VC"]
+    assert [name for name, sim in cells if "†" in sim] == ["USCF", "MKL-VC"]
 
 
 def test_reviewers_tables_agree_with_the_scores(report, tmp_path, no_plots):
@@ -211,8 +211,8 @@ def test_identical_audio_and_every_cause_of_failure_are_told(report, tmp_path, n
 def test_a_quick_run_joins_a_full_one_but_not_a_prefix_or_another_condition(
     report, tmp_path, no_plots
 ):
-    def noisy(run):
-        run.record["condition"] = {"reference_snr": 10, "noise": "babble from dev-clean"}
+    def noisy(run, noise="babble from dev-clean"):
+        run.record["condition"] = {"reference_snr": 10, "noise": noise}
 
     quick = fabricate(tmp_path / "quick", "method=knnvc", "pairs.set=quick")
     full, first = fabricate(tmp_path / "full"), fabricate(tmp_path / "first", count=500)
@@ -223,7 +223,11 @@ def test_a_quick_run_joins_a_full_one_but_not_a_prefix_or_another_condition(
     assert "same pairs.set" in report(first, quick, "--output", tmp_path / "b").err
 
     changed = fabricate(tmp_path / "noisy", count=5, edit=noisy)
-    assert "the condition differs" in report(first, changed, "--output", tmp_path / "c").err
+    other = fabricate(tmp_path / "other", count=5, edit=lambda run: noisy(run, "noise from cafe"))
+    assert "the condition differs" in report(other, changed, "--output", tmp_path / "c").err
+    clean = fabricate(tmp_path / "clean", count=5)
+    assert "robustness.png" in report(clean, changed, "--output", tmp_path / "d").out
+    assert not (tmp_path / "d/scores.csv").exists()
     out = report(changed).out
     assert ("reference at 10 dB SNR" in out, "Beside the paper" in out) == (True, False)
     assert "reference at 10 dB SNR" in (changed / "protocol.md").read_text()

@@ -45,7 +45,7 @@ class Experiment:
             raise UserError("evaluate takes systems, or method and sweep overrides, but not both")
         # The names by which a row can ask for the command line's method, or `evaluate`'s systems.
         chosen = {family(config["method"])} if "_target_" in config["method"] else set()
-        self._own = set(given) if given else chosen - set(self._names)
+        self._own = set(given or chosen) - set(self._names)
         listed = {row.method for asked in read for part in asked.parts for row in part.rows}
         has_place = self._own and self._own <= listed
         if (touched or given) and not (has_place or any(asked.added for asked in read)):

@@ -28,6 +28,7 @@ class Verdict(StrEnum):
 class Difference:
     """One system minus another."""
 
+    metric: Metric
     estimate: Estimate
     p: float  # corrected
     verdict: Verdict
@@ -93,7 +94,7 @@ class Comparisons:
             verdict = Verdict.NEEDS_ALL
         else:
             verdict = Verdict.TOO_CLOSE_FOR_ALL
-        return Difference(gap, p, verdict)
+        return Difference(metric, gap, p, verdict)
 
     def _on_full_set(self, metric: Metric, system: str, other: str) -> Estimate:
         """The same difference, with the narrowest interval that the full set could give it."""

@@ -21,6 +21,7 @@ from statevc_bench.scores.opinions import TEXT_COLUMNS
 log = logging.getLogger("statevc")
 _IDS = ["source", "reference"]
 _CONTENT = ["text", "source_seconds", "reference_seconds", "source_speaker", "reference_speaker"]
+_CONTENT += ["language"]  # which only runs with other speech than English have
 
 
 def _facts(results: Run) -> dict[str, Any]:
@@ -52,7 +53,10 @@ def _differing_facts(runs: Sequence[Run]) -> Iterator[str]:
 def _differing_pairs(runs: Sequence[Run], ids: pd.DataFrame) -> Iterator[str]:
     first, *others = frames = [ids.merge(run.pairs) for run in runs]
     for number, (run, theirs) in enumerate(zip(runs[1:], others, strict=True), 1):
-        if (unequal := first[_CONTENT].fillna(0).ne(theirs[_CONTENT].fillna(0))).any(axis=None):
+        one, other = (
+            own.reindex(columns=_CONTENT).astype(object).fillna("") for own in (first, theirs)
+        )
+        if (unequal := one.ne(other)).any(axis=None):
             column = str(unequal.any().idxmax())
             source = ids["source"][unequal[column]].iloc[0]
             yield f"the corpus differs: {column} of {source}'s pair, in {run.folder}"
