@@ -61,7 +61,7 @@ def test_every_imported_library_is_declared():
     """The wheel's check borrows this environment, in which a forgotten one would still import."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    wanted = [*project["dependencies"], *extras["listen"], *extras["mos"]]
+    wanted = [*project["dependencies"], *extras["listen"], *extras["mos"], *extras["dnsmos"]]
     declared = {canonicalize_name(Requirement(line).name) for line in wanted}
     files = [file for folder in PACKAGES.values() for file in folder.rglob("*.py")]
     found = {name[0] for file in files for name in imports(file)}

@@ -14,7 +14,7 @@ from statevc.compute.layers import Dense, use_dense
 from statevc.compute.padding import padded
 from statevc.compute.parallel import run_batches
 from statevc.io.audio import RATE, Wave
-from statevc.weights.checkpoint import WEIGHT_NORM, expecting, fill, read_checkpoint, renamed
+from statevc.weights.checkpoint import WEIGHT_NORM, expecting, fill, read_checkpoint, renamed, under
 
 HOP = 320  # samples per frame: 20 ms
 WINDOW = 400  # samples that the convolutions turn into one frame
@@ -25,7 +25,7 @@ CONTEXT_FRAMES = 2 * RATE // HOP
 CPU_TILE_FRAMES = 32
 GPU_BATCH_SAMPLES = 120 * RATE
 
-_MICROSOFT_TO_TRANSFORMERS = (
+FAIRSEQ_TO_TRANSFORMERS = (
     (r"(conv_layers\.\d)\.0\.", r"\1.conv."),
     (r"(conv_layers\.\d)\.2\.1\.", r"\1.layer_norm."),
     (r"^layer_norm\.", "feature_projection.layer_norm."),
@@ -41,8 +41,11 @@ _MICROSOFT_TO_TRANSFORMERS = (
 )
 
 
-def load_wavlm(path: Path, layers: int, device: torch.device) -> WavLMModel:
-    """Return the first `layers` blocks; only all 24 come with the final LayerNorm."""
+def load_wavlm(path: Path, layers: int, device: torch.device, prefix: str = "") -> WavLMModel:
+    """Return the first `layers` blocks; only all 24 come with the final LayerNorm.
+
+    `prefix` starts WavLM's keys in the checkpoint of a larger network.
+    """
     config = WavLMConfig(
         hidden_size=1024,
         num_hidden_layers=layers,
@@ -59,7 +62,7 @@ def load_wavlm(path: Path, layers: int, device: torch.device) -> WavLMModel:
     with expecting(path, "WavLM-Large"):
         tensors = read_checkpoint(path)
         if "model" in tensors:
-            tensors = renamed(tensors["model"], _MICROSOFT_TO_TRANSFORMERS)
+            tensors = renamed(under(prefix, tensors["model"]), FAIRSEQ_TO_TRANSFORMERS)
         fill(model, renamed(tensors, WEIGHT_NORM))
     nn.Module.to(model, device)
     nn.utils.parametrize.remove_parametrizations(model.encoder.pos_conv_embed.conv, "weight")
@@ -102,8 +105,8 @@ def _samples(frames: slice) -> slice:
 class WavLM:
     """The waveform goes in as it is, unnormalised, as kNN-VC and FreeVC feed it."""
 
-    def __init__(self, path: Path, layers: int, device: torch.device) -> None:
-        self.model = load_wavlm(path, layers, device)
+    def __init__(self, path: Path, layers: int, device: torch.device, prefix: str = "") -> None:
+        self.model = load_wavlm(path, layers, device, prefix)
         convolutions = _Convolutions(self.model.feature_extractor.conv_layers)
         self.model.add_module("feature_extractor", convolutions)
         for block in self.model.encoder.layers:

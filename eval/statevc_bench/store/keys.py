@@ -22,8 +22,8 @@ LIBRARIES = {"pyworld": "pyworld-prebuilt", "sklearn": "scikit-learn", "whisper"
 LIBRARIES |= {
     name: name
     for name in (
-        *("av", "distillmos", "jiwer", "numpy", "scipy", "soundfile", "soxr", "speechbrain"),
-        *("torch", "torchaudio", "transformers"),
+        *("av", "distillmos", "jiwer", "numpy", "onnxruntime", "opencc", "regex", "scipy"),
+        *("soundfile", "soxr", "speechbrain", "torch", "torchaudio", "transformers", "zhon"),
     )
 }
 
