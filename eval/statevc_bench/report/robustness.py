@@ -5,70 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from statevc.io.errors import UserError, raise_all
-from statevc_bench.report.analysis import Analysis
-from statevc_bench.report.departures import level_name, levels
+from statevc.io.errors import UserError
+from statevc_bench.report.departures import levels
+from statevc_bench.report.latex import figure_float, table_float
+from statevc_bench.report.series import Series
 from statevc_bench.report.table import Cell, Table, heading
+from statevc_bench.results.layout import Output
 from statevc_bench.results.publishing import publish_files
 from statevc_bench.results.run import Run
 from statevc_bench.results.tabular import write_table
 from statevc_bench.scores.statistics import Estimator
 
-ROBUSTNESS_FILES = [f"robustness.{end}" for end in ("csv", "md", "tex", "png", "pdf")]
-
-
-class Series:
-    """Runs that share a baseline, and of which each adds one level of one condition to it."""
-
-    def __init__(self, runs: Sequence[Run]) -> None:
-        _check_comparable(runs)
-        shared = set.intersection(*({*levels(run.record).items()} for run in runs))
-        found: dict[tuple[tuple[str, float], ...], Analysis] = {}
-        for run in runs:
-            own = tuple(levels(run.record).items() - shared)
-            if len(own) > 1:
-                raise UserError(f"{run.folder}: differs from the other runs in two conditions")
-            if own in found:
-                raise UserError(f"{run.folder}: has another run's condition; join those two first")
-            found[own] = Analysis(run)
-        self.baseline = found.pop((), None)
-        self.varied: dict[str, dict[float, Analysis]] = {}  # by condition and level
-        for ((key, level),), analysis in sorted(found.items(), key=lambda item: item[0]):
-            self.varied.setdefault(key, {})[level] = analysis
-        self.first = self.baseline or next(iter(found.values()))
-        self.systems = {name: own for run in runs for name, own in run.systems.items()}
-        self.metrics = runs[0].metrics[:2]
-
-    def steps(self) -> list[tuple[str, Analysis]]:
-        """Each run with its title: the baseline, and then every condition from easy to hard."""
-        first = [("Baseline", self.baseline)] if self.baseline else []
-        return first + [
-            (level_name(key, level), own[level])
-            for key, own in self.varied.items()
-            for level in reversed(own)
-        ]
-
-
-def _check_comparable(runs: Sequence[Run]) -> None:
-    problems, seen = [], dict[str, tuple[object, Path]]()
-    for run in runs:
-        record = run.record
-        facts = {key: record.get(key) or None for key in ("protocol", "stack", "scoring")}
-        facts |= {"pairs": record["pairs"]["sha256"], "backbone": record["config"]["stack"]}
-        facts |= {f"{m.name} judge": record["judges"].get(m.name) for m in run.metrics[:2]}
-        facts |= {own["file"]: own["sha256"] for own in record["weights"]}
-        facts |= {
-            f"settings of {name}": (own.builtin, own.changes)
-            for name, own in run.systems.items()
-            if own.is_repeatable
-        }
-        if noise := record.get("condition", {}).get("noise_files"):
-            facts["noise"] = noise
-        for name, value in facts.items():
-            other, where = seen.setdefault(name, (value, run.folder))
-            if other != value:
-                problems.append(f"{where} and {run.folder} differ in their {name}")
-    raise_all(["these runs can't share a robustness plot:", *problems] if problems else [])
+NAME = "robustness"
+ROBUSTNESS_FILES = [NAME + end for end in (".csv", ".md", ".tex", ".png", ".pdf", "_figure.tex")]
 
 
 def write_robustness(runs: Sequence[Run], folder: Path) -> str:
@@ -76,16 +25,38 @@ def write_robustness(runs: Sequence[Run], folder: Path) -> str:
     from statevc_bench.report.robustness_plot import draw
 
     series = Series(runs)
-    table, frame = _tabulate(series)
+    if any(folder.resolve() == run.folder.resolve() for run in runs):
+        raise UserError(f"{folder}: is one of the runs; give another folder for their plot")
+    table, notes = _tabulate(series), _notes(series)
+    wide = Output(NAME, width="full" if len(series.varied) > 1 else "column")
+    if series.common.has_intervals:
+        notes.append("Bars and bands are 95% confidence intervals.")
+    if any(any(run.failed.values()) for _, run in series.steps()):
+        notes.append("A system with failed pairs is scored on the rest.")
+    texts = {
+        f"{NAME}.md": table.markdown(),
+        f"{NAME}.tex": table_float(table, Output(NAME), f"tab:{NAME}", series.common.warning),
+        f"{NAME}_figure.tex": figure_float(NAME, table.title, "", notes, wide, f"fig:{NAME}"),
+    }
     with publish_files(folder, [run.record["id"] for run in runs]) as staging:
-        write_table(frame, staging / "robustness.csv")
-        (staging / "robustness.md").write_text(table.markdown(), "utf-8")
-        (staging / "robustness.tex").write_text(table.latex(), "utf-8")
-        draw(series, staging / "robustness")
-    return f"{table.plain()}\nThe plot is {folder / 'robustness.png'}"
+        write_table(table.frame(), staging / f"{NAME}.csv")
+        for name, text in texts.items():
+            (staging / name).write_text(text, "utf-8")
+        draw(series, wide, staging / NAME)
+    return f"{table.plain()}\nThe plot is {folder / NAME}.png"
 
 
-def _tabulate(series: Series) -> tuple[Table, pd.DataFrame]:
+def _notes(series: Series) -> list[str]:
+    noises = {own.record.get("condition", {}).get("noise") for _, own in series.steps()} - {None}
+    return [
+        f"{series.common.setting}.",
+        *series.common.caveats,
+        *(f"The noise is {noise}." for noise in noises),
+        "SIM is always to the whole, clean reference.",
+    ]
+
+
+def _tabulate(series: Series) -> Table:
     baseline, lines = series.baseline, []
     table = Table("Robustness", ["Method", *map(heading, series.metrics)])
     table.header += [f"Δ{metric.label}" for metric in series.metrics if baseline]
@@ -95,7 +66,7 @@ def _tabulate(series: Series) -> tuple[Table, pd.DataFrame]:
         for line in run.summary.to_dict("records"):
             name = line["system"]
             failed = f" ({line['failed']:,} failed)" if line["failed"] else ""
-            cells = [Cell(run.systems[name].label + failed)]
+            cells = [Cell(series.name(name) + failed)]
             cells += [Cell.of(analysis.estimate(metric, name), metric) for metric in series.metrics]
             if baseline and analysis is not baseline and name in baseline.systems:
                 both = _side_by_side(name, run, baseline.results)
@@ -105,12 +76,11 @@ def _tabulate(series: Series) -> tuple[Table, pd.DataFrame]:
                     line.update(change.columns(f"{metric.name}_change").items())
             table.rows.append(cells + [Cell()] * (len(table.header) - len(cells)))
             lines.append({key: levels(run.record).get(key) for key in series.varied} | line)
-    noises = {own.record.get("condition", {}).get("noise") for _, own in series.steps()} - {None}
-    table.notes = [f"{series.first.setting}.", *series.first.caveats, series.first.interval_note]
-    table.notes += ["Δ: the change from the baseline, on the same pairs."] if baseline else []
-    table.notes += [f"The noise is {noise}." for noise in noises]
-    table.notes.append("SIM is always to the whole, clean reference.")
-    return table, pd.DataFrame(lines)
+    table.notes = [*_notes(series), series.common.interval_note]
+    if baseline:
+        table.notes.append("Δ: the change from the baseline, on the same pairs.")
+    table.data = pd.DataFrame(lines)
+    return table
 
 
 def _side_by_side(system: str, run: Run, baseline: Run) -> Estimator:

@@ -1,34 +1,106 @@
 """The robustness plot: a column of panels for each condition, and a curve for each system."""
 
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from statevc_bench.report.robustness import Series
+from statevc_bench.report.analysis import Analysis
+from statevc_bench.report.figures import ANCHOR_COLOUR
+from statevc_bench.report.series import Series
+from statevc_bench.report.style import legend, new_figure, save, styled, styles
+from statevc_bench.results.layout import Output
+from statevc_bench.scores.metrics import Metric
 
-AXIS_TITLES = {
-    "reference_seconds": "Reference duration (s)",
-    "reference_snr": "SNR of the reference (dB)",
-    "source_snr": "SNR of the source (dB)",
+_AXES = {  # the title, and what the baseline is called
+    "reference_seconds": ("Reference duration (s)", "whole"),
+    "reference_snr": ("SNR of the reference (dB)", "clean"),
+    "source_snr": ("SNR of the source (dB)", "clean"),
 }
+MAX_TICKS = 7
+Styles = dict[str, dict[str, Any]]  # by system
 
 
-def draw(series: Series, path: Path) -> None:
-    with matplotlib.rc_context({"text.parse_math": False}):
-        figure = Figure((3.2 * len(series.varied), 4), layout="constrained")
+def draw(series: Series, output: Output, path: Path) -> None:
+    """Write `path` with the suffixes .png and .pdf."""
+    with styled():
+        figure, looks, lines = new_figure(output, 3.2), _styles(series), []
         grid = figure.subplots(2, len(series.varied), sharex="col", sharey="row", squeeze=False)
-        for column, (key, runs) in zip(grid.T, series.varied.items(), strict=True):
-            column[1].set_xlabel(AXIS_TITLES[key])
-            for axes, metric in zip(column, series.metrics, strict=True):
-                axes.set_ylabel(metric.label)
-                for name, system in series.systems.items():
-                    y = [
-                        a.estimate(metric, name).value if name in a.systems else np.nan
-                        for a in runs.values()
-                    ]
-                    axes.plot([*runs], y, marker="o", label=system.label)
-        grid[0, 0].legend()
-        for suffix in (".png", ".pdf"):
-            figure.savefig(path.with_suffix(suffix))
+        for row, metric in zip(grid, series.metrics, strict=True):
+            for axes, key in zip(row, series.varied, strict=True):
+                lines += _panel(series, axes, key, metric, looks)
+            _label_row(row, metric)
+        for axes, key in zip(grid[-1], series.varied, strict=True):
+            axes.set_xlabel(_AXES[key][0])
+        legend(figure, lines)
+        warning = "The weights are not the released ones." if series.common.warning else ""
+        save(figure, path, warning)
+
+
+def _styles(series: Series) -> Styles:
+    colours, looks = styles(), {}
+    greys = itertools.cycle(zip("osD", (":", "--", "-."), strict=True))
+    for name, system in series.systems.items():
+        if system.anchor:
+            marker, line = next(greys)
+            looks[name] = {"color": ANCHOR_COLOUR, "markerfacecolor": "white"}
+            looks[name] |= {"marker": marker, "linestyle": line}
+        else:
+            looks[name] = next(colours)
+    return looks
+
+
+def _figures(runs: Sequence[Analysis], metric: Metric, system: str) -> Any:
+    """[2, runs]: the system's figures and their margins; NaN where there is none."""
+    found = [run.estimate(metric, system) if system in run.systems else None for run in runs]
+    return np.array([[e.value, e.margin] if e else [None, None] for e in found], float).T
+
+
+def _panel(series: Series, axes: Axes, key: str, metric: Metric, looks: Styles) -> list[Line2D]:
+    """The baseline has no level, so it stands apart on the right."""
+    levels, runs, lines = [*series.varied[key]], [*series.varied[key].values()], []
+    span = levels[-1] - levels[0] or 1
+    apart = levels[-1] + span / 4
+    for name, look in looks.items():
+        y, margin = _figures(runs, metric, name)
+        if len(levels) > 1:
+            axes.fill_between(levels, y - margin, y + margin, color=look["color"], alpha=0.13, lw=0)
+        else:
+            axes.errorbar(levels, y, margin, fmt="none", color=look["color"], alpha=0.5)
+        lines += axes.plot(levels, y, label=series.name(name), **look)
+        if series.baseline:
+            axes.errorbar(apart, *_figures([series.baseline], metric, name), elinewidth=0.6, **look)
+    ticks = {level: f"{level:g}".replace("-", "−") for level in levels}
+    ticks = dict([*ticks.items()][:: -(-len(levels) // MAX_TICKS)])
+    if series.baseline:
+        axes.axvline(apart - span / 8, color=ANCHOR_COLOUR, linewidth=0.4)
+        ticks[apart] = _AXES[key][1]
+    axes.set_xticks([*ticks], [*ticks.values()])
+    axes.set_xlim(levels[0] - span / 12, (apart if series.baseline else levels[-1]) + span / 8)
+    axes.grid(axis="y", alpha=0.2)
+    return lines
+
+
+def _label_row(row: Sequence[Axes], metric: Metric) -> None:
+    """Error rates that span a wide range get a logarithmic axis, which the row's panels share."""
+    axes = row[0]
+    if metric.higher_is_better:
+        axes.set_ylabel(f"{metric.label}, higher is better")
+        return
+    axes.set_ylabel(f"{metric.label} (%), lower is better")
+    curves = [line for own in row for line in own.lines if line.get_marker() != "None"]
+    rates = np.concatenate([np.asarray(line.get_ydata(), float) for line in curves])
+    rates = rates[np.isfinite(rates)]
+    if len(rates) and 0 < 5 * rates.min() < rates.max():
+        axes.set_yscale("log", nonpositive="clip")
+        axes.set_ylim(rates.min() / 2, rates.max() * 1.6)
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))
