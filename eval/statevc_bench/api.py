@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import numpy as np
 from statevc.backbones.base import Encoded
 from statevc.compute.guest import as_guest
 from statevc.compute.memory import keep_freed_memory
-from statevc.compute.runtime import Runtime
+from statevc.compute.runtime import AnyModel, Runtime
 from statevc.compute.stopwatch import Stopwatch
 from statevc.io import audio as audio_io
 from statevc.io.audio import Audio, Wave
@@ -19,18 +21,21 @@ from statevc.io.errors import UserError
 from statevc.weights.locate import fetch_weights, warn_of_unreleased
 from statevc_bench.config.compose import Configs, expand
 from statevc_bench.config.setup import load_setup
+from statevc_bench.corpora.pairs import Pair, Utterance
 from statevc_bench.results.run import Run
 from statevc_bench.run.launch.base import Inline
 from statevc_bench.run.pipeline import GPU_BATCH
 from statevc_bench.run.runner import Runner
-from statevc_bench.scores.measures import cosine, word_columns
-from statevc_bench.scores.metrics import PAPER_METRICS
-from statevc_bench.scores.text import as_spoken, edits
+from statevc_bench.scores.extra_measures import PredictedMos
+from statevc_bench.scores.measures import Measure, Similarity, Transcript, Trial
+from statevc_bench.scores.text import edits
 from statevc_bench.systems.errors import own_errors_unwrapped
 
 __all__ = ["Run", "Scorer", "evaluate", "load"]
 AnyPath = str | os.PathLike[str]
 MAX_REMEMBERED = 4096  # references whose embeddings a Scorer keeps
+# What a Scorer shows its measures in place of a corpus's pair.
+_PAIR = Pair(Utterance("source", "", Path()), Utterance("reference", "", Path()))
 
 
 def evaluate(
@@ -79,36 +84,51 @@ def load(folder: AnyPath) -> Run:
 
 
 class Scorer:
-    """Scores audio with a stack's two judges, which it loads once. It writes no results.
+    """Scores audio with a run's judges, which it loads once. It writes no results.
 
     Audio is a path or `(samples, rate)`. Bad input raises ValueError.
 
     Args:
         stack: "paper" for the x-vector, or "embedded" for GE2E. Both use Whisper-base.
+        overrides: the command's arguments that choose other judges, such as ["judge=seedtts"] or
+            ["judge.language=de", "judge.extra=[utmos]"].
         models_dir: the folder of weights; by default ~/.cache/statevc/models.
         device: "auto", "cpu", "cuda" or "cuda:N".
     """
 
     def __init__(
-        self, stack: str = "paper", *, models_dir: AnyPath | None = None, device: str = "auto"
+        self,
+        stack: str = "paper",
+        *,
+        overrides: Sequence[str] = (),
+        models_dir: AnyPath | None = None,
+        device: str = "auto",
     ) -> None:
-        overrides = [f"stack={stack}", f"models_dir={models_dir or 'null'}"]
-        setup = load_setup(expand(overrides, multirun=False)[0], Configs())
+        if isinstance(overrides, str) or not all(re.match("judge[.=]", own) for own in overrides):
+            raise UserError('Scorer takes a list of "judge=..." and "judge.<key>=..." overrides')
+        given = [f"stack={stack}", f"models_dir={models_dir or 'null'}", *overrides]
+        given += ["data=manifest", "data.path=unread"]  # which may be in any language
+        setup = load_setup(expand(given, multirun=False)[0], Configs())
+        self._measures = setup.measures
+        for measure in self._measures:
+            if not _needs_no_corpus(measure):
+                raise UserError(f"judge.extra: {measure.metrics[0].name} needs a run; use evaluate")
         runtime = Runtime(setup.runtime.models_dir, str(device))
-        judges = [measure.judge for measure in setup.measures[:2]]
-        weights = [own for judge in judges for own in judge.weights]
+        judges = dict.fromkeys(measure.judge for measure in self._measures)
+        weights = dict.fromkeys(own for judge in judges for own in judge.weights)
         keep_freed_memory()
         with as_guest():
             self.device = runtime.device
             fetch_weights(weights, runtime.models_dir)
-            self._embed, self._transcribe = (judge.load(runtime) for judge in judges)
+            self._judges = {judge: judge.load(runtime) for judge in judges}
         warn_of_unreleased(own.describe(runtime.models_dir) for own in weights)
-        self._voices: dict[bytes, Encoded] = {}
+        self._voices: dict[bytes, dict[AnyModel, Encoded]] = {}
 
     def score(self, audio: Audio, reference: Audio, text: str) -> dict[str, Any]:
         """Score a clip that should say `text` in the voice of `reference`.
 
-        Returns `sim`, `wer`, `cer`, `hypothesis` and the edit counts, as a row of scores.csv has.
+        Returns `sim`, `wer`, `cer`, `hypothesis`, the edit counts and the extra judges' columns, as
+        a row of scores.csv has.
         """
         return self.score_batch([audio], [reference], [text])[0]
 
@@ -126,35 +146,49 @@ class Scorer:
             clips = [_as_saved(audios[i], f"clip {i}", may_be_silent=True) for i in batch]
             with as_guest():
                 voices = [self._voice(_as_saved(references[i], f"reference {i}")) for i in batch]
-                judged = zip(
-                    batch, voices, self._embed(clips), self._transcribe(clips), strict=True
-                )
-            for i, voice, embedding, heard in judged:
-                wanted = as_spoken(texts[i])
-                words = word_columns(wanted, heard, edits(wanted, heard))
-                rows.append({"sim": cosine(embedding, voice), **words})
+                verdicts = {judge: iter(hear(clips)) for judge, hear in self._judges.items()}
+            for i, voice in zip(batch, voices, strict=True):
+                own = {judge: next(rest) for judge, rest in verdicts.items()}
+                rows.append(self._row(own, voice, texts[i]))
         return rows
 
-    @staticmethod
-    def pool(scores: Iterable[Mapping[str, Any]]) -> dict[str, float]:
-        """Return the tables' `sim`, `wer` and `cer` for these clips' scores.
+    def pool(self, scores: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+        """Return the tables' figures for these clips' scores: `sim`, `wer`, `cer` and the extras.
 
-        WER is all word errors over all words, and so not the mean of the clips' WERs.
+        By default WER is all word errors over all words, and so not the mean of the clips' WERs.
         """
         rows, pooled = list(scores), {}
-        for metric in PAPER_METRICS:
+        for metric in (metric for measure in self._measures for metric in measure.metrics):
             values = np.array([[row[column] for row in rows] for column in metric.columns], float)
             above, below = (float(terms.sum()) for terms in metric.terms(values))
             pooled[metric.name] = above / below if below else np.nan
         return pooled
 
-    def _voice(self, wave: Wave) -> Encoded:
+    def _row(
+        self, verdicts: dict[AnyModel, Any], voice: dict[AnyModel, Encoded], text: str
+    ) -> dict[str, Any]:
+        row, spoken = dict[str, Any](), replace(_PAIR.source, text=text)
+        for measure in self._measures:
+            real = [voice[measure.judge]] if isinstance(measure, Similarity) else []
+            row |= measure.columns(Trial(_PAIR, spoken, verdicts[measure.judge], real, edits))
+        return row
+
+    def _voice(self, wave: Wave) -> dict[AnyModel, Encoded]:
+        """A reference's embedding by each speaker judge."""
         key = hashlib.sha256(wave.tobytes()).digest()
         if key not in self._voices:
             if len(self._voices) == MAX_REMEMBERED:
                 self._voices.clear()
-            self._voices[key] = self._embed([wave])[0]
+            judges = {own.judge for own in self._measures if isinstance(own, Similarity)}
+            self._voices[key] = {judge: self._judges[judge]([wave])[0] for judge in judges}
         return self._voices[key]
+
+
+def _needs_no_corpus(measure: Measure) -> bool:
+    """Whether a clip, its reference and its text are all that it needs."""
+    if isinstance(measure, Similarity):
+        return measure.real_speech(_PAIR, _PAIR.source) == [_PAIR.reference]
+    return isinstance(measure, Transcript | PredictedMos)
 
 
 def _as_saved(audio: Audio, name: str, may_be_silent: bool = False) -> Wave:

@@ -56,7 +56,7 @@ def systems(*overrides):
         (["precision=16"], ["'auto' or 'fp32'"]),
         (["pairs.limit=0"], ["pairs.limit=0"]),
         (["audio.keep=some"], ["'all'"]),
-        (["judge.language=cy"], ["'en'"]),
+        (["judge.language=cy"], ["corpus is in English"]),
         (["judge.extra=[pitch]"], ["f0", "wav2vec2"]),
         (["compare_to=knnvc"], ["Valid: statevc"]),
         (["data=librispeech", "data.root=nowhere"], ["nowhere: no such folder"]),

@@ -15,13 +15,14 @@ from statevc_bench.corpora.librispeech import LibriSpeech
 from statevc_bench.corpora.splits import Split
 from statevc_bench.judges.ge2e import Ge2e
 from statevc_bench.judges.language import SpokenLanguage
+from statevc_bench.judges.loops import loops
 from statevc_bench.judges.mos import DistillMos
 from statevc_bench.judges.wav2vec2 import Wav2Vec2
 from statevc_bench.judges.whisper import Whisper, windows
 from statevc_bench.judges.whisper_network import load_model
 from statevc_bench.judges.xvector import XVector
 from statevc_bench.run import language
-from statevc_bench.scores.text import edits, loops
+from statevc_bench.scores.text import edits
 
 
 @pytest.fixture(scope="module")

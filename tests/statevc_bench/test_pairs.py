@@ -87,7 +87,7 @@ def test_a_full_run_reuses_the_quick_sets_work(bench, tmp_path):
     for speaker in range(11):
         for number in range(2):
             path = tmp_path / f"corpus/{speaker}/{speaker}-{number}.wav"
-            save_clip(path, VOICES[number], seconds=0.5 + speaker / 100)
+            save_clip(path, VOICES[number], seconds=0.501 + speaker / 100)
     run = "data=speakers", f"data.path={tmp_path / 'corpus'}", "judge.language=en", "audio.keep=0"
     quick = bench(*run, "pairs.set=quick", "pairs.limit=1")
     assert quick.record["pairs"].items() >= {"set": "quick", "count": 1, "of": 110}.items()

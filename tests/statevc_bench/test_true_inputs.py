@@ -16,7 +16,8 @@ from statevc_baselines import KnnVC
 from statevc_bench.corpora.librispeech import LibriSpeech
 from statevc_bench.corpora.lists import Manifest
 from statevc_bench.corpora.speakers import Speakers
-from statevc_bench.scores.text import as_spoken, edits
+from statevc_bench.scores.normalisers import as_spoken
+from statevc_bench.scores.text import edits
 
 TEXT = "I'm sure Alexandra hopes you will stay on here, she murmured"
 

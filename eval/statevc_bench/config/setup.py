@@ -117,6 +117,8 @@ def load_setup(
     cuts_references = any(system.reference_seconds for system in names.values())
     speaker = instantiate(stack.speaker_judge, "stack.speaker_judge.")
     measures = judges.measures(speaker, cuts_references, top.debug)
+    if corpus.is_english and judges.reading.language != "en":
+        raise UserError(f"judge.language={judges.language}: {corpus.title} is in English")
     check_columns(experiment.outputs, (own.name for m in measures for own in m.metrics))
     launcher: Launcher = instantiate(top.launcher, "launcher.")
     if top.debug and not isinstance(launcher, Inline):
@@ -140,6 +142,7 @@ def load_setup(
         stack=stack_name(stack.name, type(backbone).__name__, type(speaker).__name__),
         backbone=backbone,
         measures=measures,
+        scoring=judges.scoring(speaker),
         checks_language=not (judges.language or corpus.is_english),
         launcher=launcher,
         runtime=runtime,

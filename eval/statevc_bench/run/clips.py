@@ -12,6 +12,7 @@ from statevc_bench.corpora.recordings import Recording
 from statevc_bench.run.fitting import Fitting
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.scores.measures import Judge
+from statevc_bench.scores.text import Reading
 from statevc_bench.store import keys
 from statevc_bench.systems.anchors import Existing, Resynthesis, Source, Unchanged
 from statevc_bench.systems.command import Command
@@ -30,7 +31,8 @@ class Clip:
     reference: Recording
     judges: dict[Judge, str] = field(default_factory=dict)  # each with the stage that it is
     keep: bool = False  # whether its audio is wanted
-    text: str | None = None  # what it should say, so that its errors can be counted early
+    # What it should say, by recogniser, so that its errors can be counted early.
+    texts: dict[Judge, tuple[str, Reading]] = field(default_factory=dict)
     may_be_silent: bool = False
     maker: str = ""  # a hash of everything between the recordings and the clip
 

@@ -8,17 +8,17 @@ from pathlib import Path
 from statevc_bench.run.clips import Clip, stored_verdict
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.scores import text
-from statevc_bench.scores.measures import Transcript
 from statevc_bench.store import keys
 from statevc_bench.store.segments import Store
 
 CHUNK = 32  # transcripts to a task, so that a mixture that is needed sooner never waits long
-Texts = tuple[str, str]  # what was to be said, and what was heard
+Texts = tuple[str, str, text.Reading]  # what was to be said, what was heard, and how to compare
 _CODE = Path(text.__file__)
 
 
 def _key(texts: Texts) -> str:
-    return keys.key("edits", keys.code(_CODE), *texts)
+    wanted, heard, reading = texts
+    return keys.key("edits", keys.code(_CODE), wanted, heard, reading.language, reading.normaliser)
 
 
 def _count(chunk: dict[str, Texts]) -> dict[str, text.Edits]:
@@ -28,10 +28,9 @@ def _count(chunk: dict[str, Texts]) -> dict[str, text.Edits]:
 def transcripts(workspace: Workspace, clips: Iterable[Clip]) -> list[Texts]:
     """What there is to count for clips that have just been judged."""
     return [
-        (text.as_spoken(clip.text), heard)
+        (wanted, heard, reading)
         for clip in clips
-        for judge, name in clip.judges.items()
-        if name == Transcript.stage and clip.text
+        for judge, (wanted, reading) in clip.texts.items()
         if (heard := stored_verdict(workspace, clip, judge)) is not None
     ]
 
@@ -41,9 +40,9 @@ class StoredEdits:
         self._store = store
         self._started: list[Future[dict[str, text.Edits]]] = []
 
-    def get(self, wanted: str, heard: str) -> text.Edits:
-        if (key := _key((wanted, heard))) not in self._store:
-            self._store.put(key, text.edits(wanted, heard))
+    def get(self, wanted: str, heard: str, reading: text.Reading) -> text.Edits:
+        if (key := _key((wanted, heard, reading))) not in self._store:
+            self._store.put(key, text.edits(wanted, heard, reading))
         counts: text.Edits = self._store.get(key)
         return counts
 

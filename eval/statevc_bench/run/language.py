@@ -1,4 +1,4 @@
-"""Refusing sources that are not English, before anything is converted."""
+"""Refusing sources that are not English and name no language, before anything is converted."""
 
 from collections.abc import Sequence
 
@@ -15,11 +15,15 @@ MIN_SECONDS = 3  # on less, Whisper mistakes English too often
 # The least probable of test-clean's sources has 0.76, and 0.12 in white noise at 0 dB.
 MIN_ENGLISH = 0.05
 BATCH = 16
+HINT = (
+    "Give their language, as judge.language=de or in a manifest's column `language`. "
+    "If they are English, give judge.language=en."
+)
 
 
 def check_language(workspace: Workspace, pairs: Sequence[Pair]) -> None:
     judge, store = SpokenLanguage(), workspace.store
-    sources = dict.fromkeys(Recording.of(pair.source) for pair in pairs)
+    sources = dict.fromkeys(Recording.of(pair.source) for pair in pairs if not pair.source.language)
     own_keys = {
         source: keys.key("language", workspace.identity(judge), workspace.digest(source))
         for source in sources
@@ -33,8 +37,7 @@ def check_language(workspace: Workspace, pairs: Sequence[Pair]) -> None:
             if (verdict := store.get(own_keys[source])) and verdict["english"] < MIN_ENGLISH
         ]
         if lines:
-            hint = "The judges are for English. If these are English, give judge.language=en."
-            raise UserError("\n".join([*lines, hint]))
+            raise UserError("\n".join([*lines, HINT]))
 
     refuse_foreign([*own_keys])
     if not (new := [source for source, key in own_keys.items() if key not in store]):

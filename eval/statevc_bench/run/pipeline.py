@@ -17,14 +17,9 @@ from statevc.io.wording import counted
 from statevc_baselines.interfaces import WaveformMethod
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.judges.own import OwnJudge
-from statevc_bench.run.clips import (
-    Clip,
-    Failures,
-    stored_audio,
-    stored_verdict,
-)
+from statevc_bench.run.clips import Clip, Failures, stored_audio
 from statevc_bench.run.commands import run_command
-from statevc_bench.run.edits import StoredEdits, Texts
+from statevc_bench.run.edits import StoredEdits, transcripts
 from statevc_bench.run.encoding import Encodings
 from statevc_bench.run.helpers import Helpers, helper_count
 from statevc_bench.run.judging import judge_clips
@@ -32,8 +27,6 @@ from statevc_bench.run.pacing import paced
 from statevc_bench.run.rendering import Finished, Made, Renderer, finished, save
 from statevc_bench.run.scouts import common_cause, scouts_of
 from statevc_bench.run.workspace import Workspace
-from statevc_bench.scores.measures import Transcript
-from statevc_bench.scores.text import as_spoken
 from statevc_bench.systems.command import Command
 from statevc_bench.systems.own import OwnCode, OwnFeatures, code_of
 
@@ -186,19 +179,10 @@ class Pipeline:
         failures |= judge_clips(workspace, batch, waves)
         if self._helpers:
             self._edits.collect()
-            self._edits.start(self._transcripts(batch), self._helpers.processes)
+            self._edits.start(transcripts(workspace, batch), self._helpers.processes)
         workspace.store.checkpoint()
         advance(len(batch))
         return failures
-
-    def _transcripts(self, batch: list[Clip]) -> list[Texts]:
-        return [
-            (as_spoken(clip.text), heard)
-            for clip in batch
-            for judge, name in clip.judges.items()
-            if name == Transcript.stage and clip.text
-            if (heard := stored_verdict(self._workspace, clip, judge)) is not None
-        ]
 
 
 def _finished(clips: list[Clip], made: list[Made | Exception]) -> Results:

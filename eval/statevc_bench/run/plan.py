@@ -18,7 +18,7 @@ from statevc_bench.run.edits import StoredEdits
 from statevc_bench.run.fitting import Fitting
 from statevc_bench.run.own_code import Trace
 from statevc_bench.run.workspace import Workspace
-from statevc_bench.scores.measures import Judge, Measure, Trial
+from statevc_bench.scores.measures import Judge, Measure, Transcript, Trial
 from statevc_bench.systems.anchors import Existing
 from statevc_bench.systems.own import OwnCode, code_of
 from statevc_bench.systems.system import System
@@ -75,13 +75,15 @@ class Plan:
     def _request(self, cell: Cell) -> None:
         clip = cell.clip = self.clips.converted(cell.system, cell.pair)
         clip.keep |= cell.keep
-        clip.text = cell.spoken.text
         for measure in self._measures:
             judge = measure.judge_for(cell.pair, cell.spoken)
             self._workspace.identity(judge)  # if it is to hear a missing file, the cell fails here
             clip.judges[judge] = measure.stage
             for real in self._real_clips(measure, cell):
-                real.judges[measure.judge] = measure.stage
+                real.judges[judge] = measure.stage
+            if isinstance(measure, Transcript) and cell.spoken.text:
+                reading = measure.reading_of(cell.spoken)
+                clip.texts[judge] = reading.wanted(cell.spoken.text), reading
 
     def _real_clips(self, measure: Measure, cell: Cell) -> list[Clip]:
         utterances = measure.real_speech(cell.pair, cell.spoken)
@@ -110,6 +112,10 @@ class Plan:
         own = (cell.clip for cell in self._cells if cell.system is system)
         return [clip for clip in own if clip and clip.method]
 
+    def spoken(self) -> list[Utterance]:
+        """For each of `rows`, the utterance whose words its clip should say."""
+        return [cell.spoken for cell in self._cells]
+
     def files(self) -> set[Path]:
         """Every recording that the run reads."""
         recordings = {r for c in self.clips.by_key.values() for r in (c.source, c.reference)}
@@ -136,8 +142,9 @@ class Plan:
                 raise UserError(cell.error)
             columns: dict[str, Any] = {}
             for measure in self._measures:
-                value = verdict(cell.clip.key, measure.judge_for(cell.pair, cell.spoken))
-                real = [real_verdict(j.key, measure.judge) for j in self._real_clips(measure, cell)]
+                judge = measure.judge_for(cell.pair, cell.spoken)
+                value = verdict(cell.clip.key, judge)
+                real = [real_verdict(j.key, judge) for j in self._real_clips(measure, cell)]
                 columns |= measure.columns(
                     Trial(cell.pair, cell.spoken, value, real, self._edits.get)
                 )

@@ -4,11 +4,13 @@ import logging
 import os
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from statevc.compute.runtime import Model
 from statevc.compute.stopwatch import Stopwatch, stage
@@ -44,7 +46,9 @@ from statevc_bench.run.setup import Setup
 from statevc_bench.run.timing import time_system
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.run.worst import worst_audio
-from statevc_bench.scores.measures import Measure
+from statevc_bench.scores.measures import Measure, check_languages
+from statevc_bench.scores.scoring import in_table_order
+from statevc_bench.scores.scripts import stray_scripts
 from statevc_bench.store import keys
 from statevc_bench.store.segments import Store
 from statevc_bench.systems.anchors import Existing
@@ -126,6 +130,8 @@ class Runner:
                 f"{len(self.systems)} systems on {len(pairs):,} pairs exceed the limit of "
                 f"{MAX_ROWS:,} conversions in a run; set pairs.limit"
             )
+        if self.systems:
+            check_languages(self.setup.measures, self.setup.scoring.languages(every_pair))
         for system in self.systems:
             if isinstance(system.method, Existing):
                 system.method.check(pairs)
@@ -189,13 +195,19 @@ class Runner:
             attempts.mark(self.workspace, code, finished=not (own & failed if own else failed))
         listed = pairs_frame(pairs, self.workspace.fingerprint)
         self.workspace.store.flush()
+        languages = setup.scoring.languages(every_pair)
+        if languages != {"en"}:
+            listed["language"] = [setup.scoring.language_of(pair.source) for pair in pairs]
 
         record = describe_setup(setup, self.fitting)
         record |= {"pairs": describe_pairs(setup, every_pair, seed), "weights": weights}
         record["condition"] = self.inputs.describe()
+        record["scoring"] = setup.scoring.describe(languages)
+        record["metrics"] = [*map(asdict, in_table_order(setup.metrics, languages))]
+        record["left_out"] = [*record["left_out"], *self._stray_scripts(plan, scores)]
         record |= describe_work(setup, self.workspace, len(plan.clips.by_key), len(clips))
         record["weights_of"] = {system.name: self._weights_of(system) for system in self.systems}
-        record["precision"] = sorted(set(scores["precision"]) - {""}) or ["fp32"]
+        record["precision"] = self._precisions(scores)
         record |= {"speed": self._speeds(plan, failed)} if setup.speed else {}
         record["seconds"] = seconds_so_far(watch)
         run = save_run(Run(output_dir, record, listed, scores, describe_local(setup, pairs)))
@@ -214,6 +226,19 @@ class Runner:
         except BaseException:
             log.error("The scores are safe in %s. statevc-report makes their tables.", output_dir)
             raise
+
+    def _stray_scripts(self, plan: Plan, scores: pd.DataFrame) -> list[str]:
+        languages = map(self.setup.scoring.language_of, plan.spoken())
+        texts = scores["normalised_text"], scores["normalised_hypothesis"]
+        return stray_scripts(zip(languages, *texts, strict=True))
+
+    def _precisions(self, scores: pd.DataFrame) -> list[str]:
+        """What the vocoder and the judges ran in, of those that have a choice."""
+        used = set(scores["precision"]) - {""}
+        judges = (measure.judge for measure in self.setup.measures)
+        if any(isinstance(judge, Model) and judge.follows_precision for judge in judges):
+            used.add(self.workspace.runtime.arithmetic)
+        return sorted(used) or ["fp32"]
 
     def _weights_of(self, system: System) -> list[str]:
         """The files on which its SIM, WER and CER depend."""

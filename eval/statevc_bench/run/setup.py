@@ -14,6 +14,7 @@ from statevc_bench.results.layout import Output
 from statevc_bench.run.launch.base import Launcher
 from statevc_bench.scores.measures import Measure
 from statevc_bench.scores.metrics import Metric
+from statevc_bench.scores.scoring import Scoring
 from statevc_bench.systems.own import OwnCode, code_of
 from statevc_bench.systems.sessions import UserClass
 from statevc_bench.systems.system import System
@@ -30,6 +31,7 @@ class Setup:
     stack: str
     backbone: Backbone
     measures: list[Measure]
+    scoring: Scoring
     checks_language: bool
     launcher: Launcher
     runtime: Runtime

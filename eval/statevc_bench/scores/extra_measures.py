@@ -37,6 +37,11 @@ def second_similarity(judge: AnyModel, name: str) -> Similarity:
     return Similarity(judge, _mean(f"sim_{name}", f"SIM {name}", True, 4, meaning))
 
 
+def simo(judge: AnyModel) -> Similarity:
+    meaning = "SIM with UniSpeech's fine-tuned WavLM-Large as the speaker encoder"
+    return Similarity(judge, _mean("simo", "SIM-o", True, 4, meaning))
+
+
 @dataclass(frozen=True)
 class EqualErrorRate(Measure):
     """The clip and a real utterance of the target, each scored against the target's other ones."""
@@ -92,17 +97,20 @@ class PitchCorrelation(Measure):
 
 @dataclass(frozen=True)
 class PredictedMos(Measure):
+    column: str
+    label: str
+    model: str
     stage = "mos"
 
     @property
     def metrics(self) -> list[Metric]:
         meaning = (
-            "quality from 1 to 5 as predicted by the model Distill-MOS, not rated by listeners"
+            f"quality from 1 to 5 as predicted by the model {self.model}, not rated by listeners"
         )
-        return [_mean("predicted_mos", "Predicted MOS", True, 2, meaning)]
+        return [_mean(self.column, self.label, True, 2, meaning)]
 
     def columns(self, trial: Trial) -> dict[str, Any]:
-        return {"predicted_mos": trial.verdict}
+        return {self.column: trial.verdict}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
+Pooling = Literal["edits", "utterances"]  # of error rates, as `judge.pooling` names it
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,9 @@ class Metric:
     label: str
     higher_is_better: bool
     # mean: of the first column. percent: the first column's sum over the second's.
+    # mean_percent: the mean of that ratio, over the pairs whose second column isn't 0.
     # eer: the equal error rate between the first column and the second, genuine, one.
-    pooling: Literal["mean", "percent", "eer"]
+    pooling: Literal["mean", "percent", "mean_percent", "eer"]
     columns: tuple[str, ...]
     digits: int
     meaning: str = ""  # for a metric that isn't the paper's
@@ -25,6 +27,9 @@ class Metric:
         """From [columns, pairs] to two terms per pair. The figure is the ratio of their sums."""
         if self.pooling == "percent":
             return 100 * values[0], values[1]
+        if self.pooling == "mean_percent":
+            has_rate = (values[1] > 0).astype(np.float64)
+            return 100 * has_rate * values[0] / np.maximum(values[1], 1), has_rate
         return values[0], np.ones_like(values[0])
 
 
