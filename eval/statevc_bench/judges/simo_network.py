@@ -15,6 +15,7 @@ from statevc.io.audio import RATE, Wave
 from statevc.weights.checkpoint import expecting, fill, read_checkpoint
 
 CHANNELS, GROUPS, BOTTLENECK = 512, 8, 128
+WAVLM_PREFIX = "feature_extract.model."
 HELD_SAMPLES = 600 * RATE  # of the clips whose features wait for the ECAPA-TDNN
 
 
@@ -85,7 +86,7 @@ class _Pooling(nn.Module):
         return torch.cat([mean, variance.clamp(min=1e-9).sqrt()], dim=1)
 
 
-class _Ecapa(nn.Module):
+class Ecapa(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.feature_weight = nn.Parameter(torch.empty(BLOCKS + 1))
@@ -105,6 +106,14 @@ class _Ecapa(nn.Module):
         return embedding
 
 
+def load_ecapa(path: Path, device: torch.device) -> Ecapa:
+    with torch.device("meta"):
+        ecapa = Ecapa()
+    with expecting(path, "SIM-o"):
+        fill(ecapa, read_checkpoint(path)["model"])
+    return ecapa.to(device)
+
+
 def _standardised(x: Tensor) -> Tensor:
     """To a mean of 0 and a variance of 1 over time, the last axis."""
     return layer_norm(x, x.shape[-1:])
@@ -114,7 +123,7 @@ class _MixedStates(WavLM):
     """Its features are a weighted sum of each block's input and the normalised output."""
 
     def __init__(self, path: Path, shares: Tensor) -> None:
-        super().__init__(path, BLOCKS, shares.device, prefix="feature_extract.model.")
+        super().__init__(path, BLOCKS, shares.device, WAVLM_PREFIX)
         self._shares = shares
 
     def _forward(self, waves: list[Tensor]) -> Tensor:
@@ -129,11 +138,7 @@ class _MixedStates(WavLM):
 
 class SimoNetwork:
     def __init__(self, path: Path, device: torch.device) -> None:
-        with torch.device("meta"):
-            self._ecapa = _Ecapa()
-        with expecting(path, "SIM-o"):
-            fill(self._ecapa, read_checkpoint(path)["model"])
-        self._ecapa.to(device)
+        self._ecapa = load_ecapa(path, device)
         self._wavlm = _MixedStates(path, self._ecapa.feature_weight.softmax(0))
 
     @torch.inference_mode()

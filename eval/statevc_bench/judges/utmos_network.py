@@ -39,19 +39,24 @@ class _Head(nn.Module):
         return frames
 
 
+def load_utmos(path: Path, device: torch.device) -> tuple[nn.Module, nn.Module]:
+    """Return wav2vec 2.0, and the head that rates its frames."""
+    with torch.device("meta"):
+        encoder, head = Wav2Vec2Model(Wav2Vec2Config(mask_time_prob=0.0)), _Head()
+    with expecting(path, "UTMOS"):
+        tensors = read_checkpoint(path)
+        fill(head, tensors)
+        fill(encoder, renamed(tensors, _RENAMING))
+    nn.Module.to(encoder, device)
+    nn.utils.parametrize.remove_parametrizations(encoder.encoder.pos_conv_embed.conv, "weight")
+    return encoder, head.to(device)
+
+
 class UtmosNetwork:
     def __init__(self, path: Path, device: torch.device) -> None:
-        with torch.device("meta"):
-            self._encoder, self._head = Wav2Vec2Model(Wav2Vec2Config(mask_time_prob=0.0)), _Head()
-        with expecting(path, "UTMOS"):
-            tensors = read_checkpoint(path)
-            fill(self._head, tensors)
-            fill(self._encoder, renamed(tensors, _RENAMING))
-        for module in (self._encoder, self._head):
-            nn.Module.to(module, device)
-            use_dense(module)
-        positions = self._encoder.encoder.pos_conv_embed.conv
-        nn.utils.parametrize.remove_parametrizations(positions, "weight")
+        self._encoder, self._head = load_utmos(path, device)
+        use_dense(self._encoder)
+        use_dense(self._head)
         self._device = device
 
     @torch.inference_mode()
@@ -75,4 +80,5 @@ class UtmosNetwork:
 
     def _forward(self, waves: list[Wave]) -> Tensor:
         batch = torch.stack([torch.tensor(wave) for wave in waves]).to(self._device)
-        return self._head.forward(self._encoder(batch).last_hidden_state).cpu()
+        frames: Tensor = self._head(self._encoder(batch).last_hidden_state)
+        return frames.cpu()

@@ -9,7 +9,7 @@ import pandas as pd
 from statevc.io.wording import counted
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.columns import as_shown
-from statevc_bench.report.comparisons import MAX_HOLM, Difference
+from statevc_bench.report.comparisons import MAX_HOLM, Difference, Verdict
 from statevc_bench.report.table import Cell, Table
 from statevc_bench.report.terms import listed
 from statevc_bench.results.layout import Output
@@ -154,7 +154,7 @@ def _sentences(analysis: Analysis, kind: str, contests: list[_Contest]) -> str:
     for flip in [contest for contest in contests if contest.verdict == FLIPS][:MAX_NAMED]:
         ahead, behind = (
             listed(gap.metric.label for gap in flip.gaps if gap.verdict == verdict)
-            for verdict in ("better", "worse")
+            for verdict in (Verdict.BETTER, Verdict.WORSE)
         )
         system, other = analysis.name(flip.system), analysis.name(flip.other)
         sentences.append(f"{system} beats {other} on {ahead}, but loses on {behind}.")

@@ -66,7 +66,8 @@ def _panel(series: Series, axes: Axes, key: str, metric: Metric, looks: Styles) 
     levels, runs, lines = [*series.varied[key]], [*series.varied[key].values()], []
     span = levels[-1] - levels[0] or 1
     apart = levels[-1] + span / 4
-    for name, look in looks.items():
+    places = apart + span / 8 * ((np.arange(len(looks)) + 0.5) / len(looks) - 0.5)
+    for place, (name, look) in zip(places, looks.items(), strict=True):
         y, margin = _figures(runs, metric, name)
         if len(levels) > 1:
             axes.fill_between(levels, y - margin, y + margin, color=look["color"], alpha=0.13, lw=0)
@@ -74,7 +75,8 @@ def _panel(series: Series, axes: Axes, key: str, metric: Metric, looks: Styles) 
             axes.errorbar(levels, y, margin, fmt="none", color=look["color"], alpha=0.5)
         lines += axes.plot(levels, y, label=series.name(name), **look)
         if series.baseline:
-            axes.errorbar(apart, *_figures([series.baseline], metric, name), elinewidth=0.6, **look)
+            figure, reach = _figures([series.baseline], metric, name)
+            axes.errorbar(place, figure, reach, elinewidth=0.6, **look)
     ticks = {level: f"{level:g}".replace("-", "−") for level in levels}
     ticks = dict([*ticks.items()][:: -(-len(levels) // MAX_TICKS)])
     if series.baseline:
