@@ -29,6 +29,7 @@ PIPELINES = {
 }
 TABLES = {  # the function that gives its rows, its title and its columns
     "asr": ("recognisers:recognisers", "ASR", ["s a clip", "same text"]),
+    "judges": ("judges:judges", "More judges", ["plain loop, ms a clip", "ours", "×", "error"]),
     "methods": ("methods:feature_methods", "Feature methods", ["ms a pair"]),
     "worker": ("worker:overhead", "A user's class in its worker", ["ms added a pair"]),
 }
