@@ -126,6 +126,9 @@ def test_the_documented_layout_is_an_experiment_and_shapes_a_finished_run(report
         ("outputs:\n  t: {rows: [statevc]}\n  t: {rows: [statevc]}", "line 3: t is repeated"),
         ("outputs: {scores: {rows: [statevc]}}", "another file of the run"),
         ("outputs: {../t: {rows: [statevc]}}", "name"),
+        ("outputs:\n  t:\n    caption: Table 1: Results", "text with a colon in 'quotes'"),
+        ("outputs:\n\tt: {rows: [statevc]}", "indent with spaces"),
+        ("outputs: {t: {rows: [{method: statevc, sweep: {lambda: []}}]}}", "1 to 1,000 systems"),
         ("", "should hold keys"),
     ],
 )

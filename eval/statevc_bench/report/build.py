@@ -11,7 +11,15 @@ from statevc_bench.report.claims import claims_table
 from statevc_bench.report.latex import figure_float, table_float
 from statevc_bench.report.page import write_page
 from statevc_bench.report.protocol import Protocol
-from statevc_bench.report.sections import TABLES, Plot, Section, plot_names, plot_of, section_of
+from statevc_bench.report.sections import (
+    DIFFERENCES,
+    TABLES,
+    Plot,
+    Section,
+    plot_names,
+    plot_of,
+    section_of,
+)
 from statevc_bench.report.table import Table, as_markdown, wrapped
 from statevc_bench.results.layout import Output
 from statevc_bench.results.publishing import publishing
@@ -68,7 +76,7 @@ def _write_section(analysis: Analysis, section: Section, folder: Path) -> None:
         _write_table(analysis, table, output, folder / stem)
     label = output.ref if output.kind == "table" else ""
     _write_table(analysis, section.main, output, folder / output.name, label)
-    differences = section.folded.get("Paired differences", {})
+    differences = section.folded.get(DIFFERENCES, {})
     tables = [section.main, *section.further.values(), *differences.values()]
     sentences = "".join(f"- {as_markdown(sentence)}\n" for sentence in section.answer)
     text = "\n".join([sentences, *(table.markdown() for table in tables)])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from statevc_bench.corpora.ids import file_name
+from statevc_bench.report import agreement
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.answer import answer
 from statevc_bench.report.breakdowns import by_sex, by_speaker
@@ -13,6 +14,7 @@ from statevc_bench.report.tables import judges_table, scores_table
 from statevc_bench.results.layout import Output
 
 TABLES = "tables"  # the folder of all but the main ones
+DIFFERENCES = "Paired differences"
 Tables = dict[str, Table]  # by the path of their files, without a suffix
 
 
@@ -45,7 +47,8 @@ def section_of(analysis: Analysis, output: Output) -> Section:
     further = {"paper": paper_table(analysis, output), "judges": judges_table(analysis, output)}
     differences, metrics = differences_tables(analysis, output), (analysis.sim, analysis.error_rate)
     folded: dict[str, dict[str, Table | None]] = {
-        "Paired differences": {f"{name}_differences": t for name, t in differences.items()},
+        agreement.TITLE: {**agreement.agreement_tables(analysis, output)},
+        DIFFERENCES: {f"{name}_differences": t for name, t in differences.items()},
         "By sex pairing": {f"{m.name}_by_sex": by_sex(analysis, output, m) for m in metrics},
         "By target speaker": {
             f"{m.name}_by_speaker": by_speaker(analysis, output, m) for m in metrics
@@ -53,7 +56,7 @@ def section_of(analysis: Analysis, output: Output) -> Section:
     }
     return Section(
         output,
-        answer(analysis, output),
+        [*answer(analysis, output), *agreement.agreement_sentences(analysis, output)],
         scores_table(analysis, output),
         filed(further),
         {heading: own for heading, tables in folded.items() if (own := filed(tables))},

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,8 +19,13 @@ from statevc_bench.results.layout import Column, Output, Part, Row
 T = TypeVar("T")
 SUFFIXES = (".yaml", ".yml")
 MAX_CHARACTERS = 200_000
+MAX_POINTS = 1000  # of one row's sweep
+_HINTS = {
+    "'\\t'": "indent with spaces",
+    "mapping values": "check the indentation, and put text with a colon in 'quotes'",
+}
 # By the run's other files.
-_TAKEN = ("scores", "summary", "ratings", "seeds", "sweep", "protocol", "claims", "health")
+_TAKEN = ("scores", "summary", "ratings", "seeds", "sweep", "protocol", "claims")
 
 
 @settings
@@ -30,10 +36,14 @@ class MethodRow:
     sweep: dict[str, Any] = field(default_factory=dict)
 
     @property
+    def axes(self) -> list[list[Any]]:
+        return [own if isinstance(own, list) else [own] for own in self.sweep.values()]
+
+    @property
     def points(self) -> list[dict[str, Any]]:
         """The settings of each system that it stands for."""
-        axes = [own if isinstance(own, list) else [own] for own in self.sweep.values()]
-        return [dict(zip(self.sweep, point, strict=True)) for point in itertools.product(*axes)]
+        grid = itertools.product(*self.axes)
+        return [dict(zip(self.sweep, point, strict=True)) for point in grid]
 
     def row(self, system: str, label: str) -> Row:
         return Row(system, self.label or label, self.latex)
@@ -89,7 +99,9 @@ def read_layout(path: Path) -> dict[str, Any]:
         content = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UserError(f"{path}, line {line}: {error.problem}") from None
+        problem = str(error.problem)
+        hints = (f"; {hint}" for sign, hint in _HINTS.items() if sign in problem)
+        raise UserError(f"{path}, line {line}: {problem}{next(hints, '')}") from None
     except yaml.YAMLError as error:
         raise UserError(f"{path}: {str(error).splitlines()[0]}") from None
     if not asked_outputs(content, f"{path}: "):
@@ -133,6 +145,8 @@ def _part(keys: Any, prefix: str) -> Part[MethodRow]:
     keys, rows = _mapping(keys, _keys(Part), prefix), []
     for listed, where in _items(keys.get("rows"), f"{prefix}rows."):
         row = _build(MethodRow, {"method": listed} if isinstance(listed, str) else listed, where)
+        if not 0 < math.prod(map(len, row.axes)) <= MAX_POINTS:
+            raise UserError(f"{where}sweep: should give from 1 to {MAX_POINTS:,} systems")
         if (row.label or row.latex) and len(row.points) > 1:
             raise UserError(f"{where[:-1]}: a label fits one system; give each setting a row")
         rows.append(row)
