@@ -112,7 +112,19 @@ def test_the_documented_layout_is_an_experiment_and_shapes_a_finished_run(report
     assert r"\textbf{StateVC} ($\lambda=1$) & 0.951 &" in latex
     assert "| Method | SIM ↑ | Word errors ↓ |" in markdown
     assert re.search(r"\| StateVC \(ours\) \| 0\.951 \| \**\d\.\d[^\d±]*\|", markdown)
+    assert [row["label"] for row in rows(run / "scatter.csv")][-1] == "StateVC (ours)"
+    assert "kNN-VC has the highest" in (run / "scatter.md").read_text()
     assert "Proposed" in compiled(run, ["main.tex", "scatter_figure.tex"], tmp_path)
+
+
+def test_a_curve_joins_only_one_methods_points(report, tmp_path):
+    run = fabricate(tmp_path / "run", "experiment=tradeoff", count=5)
+    swept = [f"{{method: {name}, sweep: {{lambda: [0.5, 1]}}}}" for name in ("knnvc", "statevc")]
+    text = f"outputs: {{t: {{kind: tradeoff, rows: [{', '.join(swept)}, source]}}}}"
+    trends = re.findall(r"From (.*?) to (.*?),", with_layout(report, run, text).out)
+    assert trends == [(f"{m} (λ = 0.5)", f"{m} (λ = 1)") for m in ("kNN-VC", "StateVC")]
+    legend = set(tool("pdftotext", run / "t.pdf", "-").splitlines())
+    assert {"kNN-VC", "StateVC", "Source audio"} <= legend
 
 
 @pytest.mark.parametrize(

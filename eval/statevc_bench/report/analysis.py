@@ -1,5 +1,6 @@
 """What tables, figures and the page all ask of a run."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -104,7 +105,7 @@ class Analysis:
 
     def races(self, output: Output) -> list[Part[Row]]:
         """The groups of rows within which one is best. Along a curve, λ = 0 would always win."""
-        if output.kind != "table":
+        if self.curves(output):
             return []
         return output.parts if output.rank_within_parts else [Part(output.rows)]
 
@@ -113,11 +114,18 @@ class Analysis:
         return [name for name in names if not (self.systems[name].anchor or self.failed[name])]
 
     def curves(self, output: Output) -> list[Part[Row]]:
-        """The groups of rows that sweep a setting."""
-        swept = (
-            p for p in output.parts if len(p.rows) > 1 and self.systems[p.rows[0].system].swept
-        )
-        return [] if output.kind == "table" else [*swept]
+        """In a figure: the groups of rows in which one method sweeps the same settings."""
+
+        def sweep_of(row: Row) -> tuple[str, list[str]]:
+            system = self.systems[row.system]
+            return system.label.partition(" (")[0], list(system.swept)
+
+        found = []
+        for part in output.parts if output.kind != "table" else ():
+            for (method, settings), group in itertools.groupby(part.rows, sweep_of):
+                if len(rows := list(group)) > 1 and settings:
+                    found.append(Part(rows, (rows == part.rows and part.title) or method))
+        return found
 
     def comparisons(self, output: Output) -> Comparisons:
         if output.name not in self._comparisons:

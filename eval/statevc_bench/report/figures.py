@@ -158,10 +158,9 @@ def _sweep(analysis: Analysis, output: Output) -> Figure:
 
 def _tradeoff(analysis: Analysis, output: Output) -> Figure:
     """SIM against WER: a curve for each method of a trade-off, and a point for any other system."""
-    curves: list[Part[Row]] = []
     joined = analysis.curves(output)
-    for part in output.parts if joined else [Part(output.rows)]:
-        curves += [part] if part in joined else [Part([row], row.label) for row in part.rows]
+    on_curves = {row.system for curve in joined for row in curve.rows}
+    curves = joined + [Part([row], row.label) for row in output.rows if row.system not in on_curves]
     figure = new_figure(output, 3.2 if output.width == "full" else 2.3)
     rate = analysis.error_rate
     axes = figure.add_subplot()
@@ -180,7 +179,7 @@ def _tradeoff(analysis: Analysis, output: Output) -> Figure:
         )
         end = wer[-1], sim[-1], up[-1], across[-1]  # bars on every point would hide the curves
         axes.errorbar(*end, fmt="none", color=style["color"], alpha=0.4, linewidth=0.7)
-        lines += axes.plot(wer, sim, zorder=3, label=curve.title or curve.rows[-1].label, **style)
+        lines += axes.plot(wer, sim, zorder=3, label=curve.title, **style)
     wers = np.nan_to_num(_series(analysis, rate, output.rows)[0])
     if 0 < 5 * wers.min() < wers.max():
         axes.set_xscale("log", nonpositive="clip")

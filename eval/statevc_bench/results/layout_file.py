@@ -114,7 +114,20 @@ def asked_outputs(content: Any, prefix: str) -> list[Asked]:
     outputs = _build(_Layout, content, prefix).outputs
     if len({name.lower() for name in outputs}) < len(outputs):
         raise UserError(f"{prefix}outputs: two names differ only in case")
-    return [_asked(name, keys, f"{prefix}outputs.{name}.") for name, keys in outputs.items()]
+    asked = [_asked(name, keys, f"{prefix}outputs.{name}.") for name, keys in outputs.items()]
+    _share_labels([part for own in asked for part in own.parts])
+    return asked
+
+
+def _share_labels(parts: list[Part[MethodRow]]) -> None:
+    """A row that is only a name takes the label that the layout first gives that system."""
+    rows = [row for part in parts for row in part.rows]
+    labelled = {row.method: row for row in reversed(rows) if row.label and not row.sweep}
+    for part in parts:
+        part.rows[:] = (
+            labelled.get(row.method, row) if row == MethodRow(row.method) else row
+            for row in part.rows
+        )
 
 
 def _asked(name: str, keys: Any, prefix: str) -> Asked:
