@@ -95,7 +95,7 @@ def test_judges_that_are_not_asked_for_are_neither_fetched_nor_imported(tmp_path
     script = f"""
 import sys
 from statevc_bench.cli import main
-main(["data=demo", "dry_run=true", "cache_dir={tmp_path}", "judge.extra=[utmos]"])
+main(["data=demo", "dry_run=true", "precision=fp32", "cache_dir={tmp_path}", "judge.extra=utmos"])
 print(sorted({{"onnxruntime", "speechmos", "opencc", "zhon", "transformers"}} & sys.modules.keys()))
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
@@ -137,15 +137,18 @@ def test_a_seedtts_table_names_its_judges_and_averages_over_utterances(
     )
     judges = ["judge=seedtts", "judge.extra=[simo,utmos,dnsmos,ge2e]"]
     data = "data=seedtts", f"data.path={tmp_path / 'meta.lst'}", "judge.language=en"
-    done = bench(*data, *judges, "method=source", f"models_dir={weights}", "audio.keep=0")
-    scores, summary = done.scores, done.summary["source"]
+    for number, name in enumerate("ab"):  # as seed-tts-eval names a system's outputs
+        shutil.copy(tmp_path / f"corpus/cori/cori{number}.wav", tmp_path / f"{name}.wav")
+    system = "method=folder", f"method.path={tmp_path}"
+    done = bench(*data, *judges, *system, f"models_dir={weights}", "audio.keep=0")
+    scores, summary = done.scores, done.summary["folder"]
     assert [row["words"] for row in scores] == ["1", "5"]
     rates = [float(row["wer"]) for row in scores]
     pooled = 100 * sum(float(row["word_errors"]) for row in scores) / 6
     assert float(summary["wer"]) == pytest.approx(np.mean(rates)) != pooled
     assert all(row["sim"] == row["simo"] != row["sim_ge2e"] for row in scores)
     assert all(row["utmos"] and 1 <= float(row["dnsmos"]) <= 5 for row in scores)
-    assert done.record["scoring"]["recogniser"] == "Whisper-large-v3"
+    assert "judged by SIM-o and Whisper-large-v3" in " ".join(done.out.split())
     assert "N-MOS" not in done.out
 
 

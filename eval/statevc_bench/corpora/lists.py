@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +35,7 @@ class _Line:
     source_sex: str = ""
     reference_sex: str = ""
     language: str = ""  # of the source
+    name: str = ""  # of its output
 
 
 def absolute(path: Path) -> Path:
@@ -73,12 +74,13 @@ class _Listed(Corpus):
         for source in sources:
             if source.speaker and len(spoken[source.speaker]) < SOURCES_PER_SPEAKER:
                 spoken[source.speaker][source.path] = source
-        pairs = []
+        pairs, names = [], Counter(line.name.casefold() for line in lines)
         for line, source in zip(lines, sources, strict=True):
             reference = utterance(line.reference)
             heard = (line.source, line.reference)
             others = tuple(u for u in spoken[reference.speaker].values() if u.path not in heard)
-            pairs.append(Pair(source, reference, held_out=others))
+            alias = line.name if names[line.name.casefold()] == 1 else ""
+            pairs.append(Pair(source, reference, held_out=others, alias=alias))
         return named_apart(pairs)
 
     def _sexes(self, lines: list[_Line], speakers: dict[Path, str]) -> dict[str | Path, str]:
@@ -172,4 +174,4 @@ class SeedTts(_Listed):
                     "non_para_reconstruct_meta.lst (name|prompt text|prompt audio|text|audio)"
                 )
             source, reference = (absolute(named_file(str(path.parent / cells[i]))) for i in (4, 2))
-            yield _Line(number, source, reference, cells[3])
+            yield _Line(number, source, reference, cells[3], name=cells[0])

@@ -34,6 +34,7 @@ class Pair:
     held_out: tuple[Utterance, ...] = ()  # speech of the target that no method hears: their sources
     spare: tuple[Utterance, ...] = ()  # what a longer reference continues with
     tag: str = ""  # sets its name apart, where another pair's ids would spell the same
+    alias: str = ""  # the name that its corpus's own tools give its output, if no other pair has it
 
     @property
     def name(self) -> str:

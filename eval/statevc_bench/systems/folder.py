@@ -14,7 +14,10 @@ from statevc_bench.systems.finished import Finished
 
 @settings
 class Folder(Finished):
-    """Holds `<source>_to_<reference>.<suffix>` for each pair, in any audio format."""
+    """Holds `<source>_to_<reference>.<suffix>` for each pair, in any audio format.
+
+    For seed-tts-eval's list, a file may have its line's name, as that project's scorer expects.
+    """
 
     path: Path
 
@@ -28,15 +31,18 @@ class Folder(Finished):
                 by_stem[as_text(file.stem).casefold()].append(file)
         return by_stem
 
+    def _found(self, pair: Pair) -> list[Path]:
+        stems = {file_name(pair.name).casefold(), pair.alias.casefold()} - {""}
+        return sorted(file for stem in stems for file in self._files.get(stem, []))
+
     def file(self, pair: Pair) -> Path:
-        name = file_name(pair.name)
-        found = self._files.get(name.casefold(), [self.path / f"{name}.wav"])
+        found = self._found(pair) or [self.path / f"{file_name(pair.name)}.wav"]
         if len(found) > 1:
             raise UserError(f"{found[0]} and {found[1].name} are the same pair; keep one")
         return found[0]
 
     def check(self, pairs: list[Pair]) -> None:
-        if not self._files.keys() & {file_name(pair.name).casefold() for pair in pairs}:
+        if not any(map(self._found, pairs)):
             raise UserError(
                 f"method.path={self.path}: holds none of the {len(pairs):,} pairs, whose files "
                 f"are named like {file_name(pairs[0].name)}.wav"
