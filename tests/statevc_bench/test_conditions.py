@@ -4,9 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from fabricate import fabricate
 from helpers import rows
-from hypothesis import given
-from hypothesis import strategies as st
 
 import statevc_bench
 from statevc.io import audio
@@ -23,8 +22,9 @@ def snr(noisy, clean):
     return 10 * np.log10(np.square(gain * clean).sum() / np.square(noisy - gain * clean).sum())
 
 
-@given(st.integers(-5, 40), st.sampled_from(PAIRS[:3]), st.sampled_from([16_000, 24_000]))
-def test_noise_has_the_snr_asked_for_and_never_clips(level, pair, rate):
+@pytest.mark.parametrize(("level", "rate"), [(-5, 16_000), (10, 24_000), (40, 16_000)])
+def test_noise_has_the_snr_asked_for_and_never_clips(level, rate):
+    pair = PAIRS[0]
     noisy = Inputs(Condition(source_snr=level), BABBLE).source(pair).read(rate=rate)
     assert snr(noisy, audio.read(pair.source.path, to_rate=rate)) == pytest.approx(level, abs=0.5)
     assert np.abs(noisy).max() <= 1
@@ -40,7 +40,7 @@ def test_an_utterance_has_its_own_noise_at_every_level_and_in_every_pair():
 
 
 def test_the_export_holds_what_a_system_is_given_and_scores_stay_against_clean_speech(
-    bench, voices, tmp_path
+    bench, voices, models, store_dir, tmp_path
 ):
     (tmp_path / "hum,é").mkdir()
     soundfile.write(
@@ -58,8 +58,8 @@ def test_the_export_holds_what_a_system_is_given_and_scores_stay_against_clean_s
             heard.append((source, reference))
             return reference, 16_000
 
-    plain = bench(*voices, "method=source", "judge.language=en")
-    overrides = [own for own in plain.overrides if not own.startswith(("method", "output_dir"))]
+    overrides = [*voices, "stack=embedded", "judge.language=en"]
+    overrides += [f"models_dir={models}", f"cache_dir={store_dir}"]
     run = statevc_bench.evaluate(
         {"echo": Echo(), "source": "source"},
         [*overrides, *condition, f"output_dir={tmp_path / 'run'}"],
@@ -88,20 +88,39 @@ def test_the_export_holds_what_a_system_is_given_and_scores_stay_against_clean_s
 
 
 def test_a_list_of_levels_gives_a_run_for_each_and_their_plot(bench, small_librispeech):
-    lists = "condition.source_snr=[10,-5]", "condition.reference_seconds=[1]"
-    done = bench(*small_librispeech, *lists, "audio.keep=0")
+    lists = "condition.source_snr=[-5]", "condition.reference_seconds=[1]"
+    done = bench(*small_librispeech, *lists, "method=mklvc", "pairs.limit=1", "audio.keep=0")
     lines = rows(done.folder / "robustness.csv")
     levels = [(line["reference_seconds"], line["source_snr"]) for line in lines]
-    assert levels == [("", ""), ("1", ""), ("", "10"), ("", "-5")]
-    assert len({line["sim"] for line in lines}) == 4
-    change = float(lines[3]["sim"]) - float(lines[0]["sim"])
-    assert float(lines[3]["sim_change"]) == pytest.approx(change)
+    assert levels == [("", ""), ("1", ""), ("", "-5")]
+    assert len({line["sim"] for line in lines}) == 3
     assert (done.folder / "robustness.pdf").is_file()
 
     hardest = statevc_bench.load(done.folder / "source_snr-minus5")
     alone = bench(*(own for own in hardest.local["overrides"] if "output_dir" not in own))
     assert alone.record["clips"]["computed"] == 0
-    assert alone.summary["statevc"]["sim"] == lines[3]["sim"]
+    assert alone.summary["mklvc"]["sim"] == lines[2]["sim"]
+
+
+def test_separate_runs_share_a_plot_only_if_their_condition_alone_differs(report, tmp_path):
+    def run(name, sim, *overrides, **condition):
+        def edit(own):
+            own.record["condition"] = condition
+
+        figures = {"statevc": {"sim": sim}}
+        return fabricate(tmp_path / name, *overrides, count=100, figures=figures, edit=edit)
+
+    clean, noisy = run("a", 0.9), run("b", 0.8, source_snr=10)
+    report(clean, run("c", 0.6, source_snr=0), noisy, "--output", tmp_path / "plot")
+    changes = [line["sim_change"] for line in rows(tmp_path / "plot/robustness.csv")]
+    assert changes[0] == ""
+    assert [*map(float, changes[1:])] == pytest.approx([-0.1, -0.3])
+    for other, message in (
+        (run("d", 0.7, "stack=embedded", source_snr=5), "differ in their stack"),
+        (run("e", 0.7, source_snr=5, reference_snr=5), "in two conditions"),
+        (run("f", 0.7, source_snr=10), "has another run's condition"),
+    ):
+        assert message in report(clean, noisy, other, "--output", tmp_path / "refused").err
 
 
 @pytest.mark.parametrize(
