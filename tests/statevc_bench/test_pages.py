@@ -62,6 +62,12 @@ def test_no_column_of_a_full_report_is_lost(page, media, width):
         assert 7 / 72 * 25.4 * shown / 80 >= 9  # the height in pixels of a figure's 7 pt type
 
 
+def test_a_table_that_is_too_wide_would_be_noticed(browser):
+    with browser.new_page(viewport={"width": 390, "height": 800}) as page:
+        page.set_content(f"<table><thead><tr><th>a<tbody><tr><td>{'wide' * 50}</table>")
+        assert page.evaluate(LOST_CELLS)
+
+
 def test_every_link_and_player_leads_to_a_file(page, full_report):
     query = "[...document.querySelectorAll('a, audio, img')].map(e => e.href || e.src)"
     links = {link.partition("#")[0] for link in page.evaluate(query)}
@@ -125,6 +131,20 @@ def test_a_run_keeps_its_worst_pairs_as_they_were_scored(bench, voices):
     kept = audio(1)  # of 2 pairs, which are both among the worst
     assert len(kept) == 2 * 3
     assert kept == audio("all")
+
+
+def test_a_second_conversion_that_differs_is_not_passed_off_as_the_worst(bench, voices, tmp_path):
+    (tmp_path / "drifting.py").write_text(
+        "class Drifting:\n"
+        "    def __call__(self, source, reference):\n"
+        "        with open(__file__ + '.calls', 'a') as calls:\n"
+        "            calls.write('.')\n"
+        "            return source + 0.1 * calls.tell()\n"
+    )
+    target = f"method._target_={tmp_path / 'drifting.py'}:Drifting"
+    done = bench(*voices, "method=python", target, "debug=true", "audio.keep=1")
+    assert "did not give the scored audio again for 1 of its worst" in done.err
+    assert (done.status, len(list(done.folder.glob("audio/*/*.wav")))) == (0, 1)
 
 
 def site(folder):
