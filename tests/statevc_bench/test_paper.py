@@ -168,7 +168,7 @@ def test_the_answer_says_which_leads_are_real_and_which_need_the_full_set(
     assert out.startswith(
         "Speaker similarity (SIM): StateVC has the highest, 0.9500. Its lead over MKL-VC may be "
         "chance, and is too small even for all 7,800 pairs to settle. Its lead over USCF may be "
-        "chance, and needs all 7,800 pairs to settle it. Its lead over each of the other 6 is real."
+        "chance, but all 7,800 pairs could settle it. Its lead over each of the other 6 is real."
     )
     assert "400 of 7,800 pairs, from the balanced quick set" in out
     verdicts = {r["system"]: r["verdict"] for r in rows(run / "tables/table1_sim_differences.csv")}

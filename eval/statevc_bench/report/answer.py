@@ -78,7 +78,7 @@ def _lead(analysis: Analysis, output: Output, race: Part[Row], metric: Metric) -
 def _doubt(analysis: Analysis, verdict: Verdict) -> str:
     every = f"all {analysis.record['pairs']['of']:,} pairs"
     outlooks = {
-        Verdict.NEEDS_ALL: f", and needs {every} to settle it",
+        Verdict.NEEDS_ALL: f", but {every} could settle it",
         Verdict.TOO_CLOSE_FOR_ALL: f", and is too small even for {every} to settle",
     }
     return "may be chance" + outlooks.get(verdict, "")

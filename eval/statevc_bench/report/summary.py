@@ -21,7 +21,7 @@ def output_frame(analysis: Analysis, output: Output) -> pd.DataFrame:
     for part in output.parts:
         for row in part.rows:
             line: dict[Any, Any] = {"part": part.title, "label": row.label, **summary[row.system]}
-            for metric in MOS_METRICS if output.listeners or analysis.has_ratings(output) else ():
+            for metric in MOS_METRICS if output.listeners or analysis.opinions else ():
                 rated = analysis.estimate(metric, row.system)
                 line |= rated.columns(metric.name)
                 line[f"{metric.name}_listeners"] = rated.count or np.nan
