@@ -2,6 +2,7 @@
 
 import numpy as np
 from fabricate import fabricate
+from helpers import rows
 
 from statevc_bench.report.agreement import agreement_sentences, agreement_tables
 from statevc_bench.report.analysis import Analysis
@@ -46,12 +47,14 @@ def test_a_difference_holds_or_flips_only_where_it_is_real(tmp_path):
     assert "StateVC beats kNN-VC on SIM, but loses on SIM-o." in text
 
 
-def test_without_intervals_nothing_is_called_real(tmp_path):
-    analysis, output = analysed(tmp_path / "run", "[simo]", 20)
-    found = verdicts(agreement_tables(analysis, output)["sim_agreement"])
+def test_without_intervals_the_report_calls_nothing_real(report, tmp_path):
+    analysed(tmp_path / "run", "[simo]", 20)
+    printed = " ".join(report(tmp_path / "run").out.split())
+    lines = rows(tmp_path / "run/tables/table1_sim_agreement.csv")
+    found = {(line["system"], line["other"]): line["verdict"] for line in lines}
     assert found["statevc", "knnvc"] == "order differs"
     assert found["statevc", "kdot"] == "same order"
-    assert "real" not in agreement_sentences(analysis, output)[0]
+    assert "systems, 4 are in the same direction but untested and 2 are in opposite" in printed
 
 
 def test_a_judge_does_not_confirm_itself(tmp_path):
