@@ -10,6 +10,8 @@ python=${PYTHON:-python3}
 project=$kit/project
 export PYTHONPATH=$project:$project/baselines:$project/eval:$kit/site
 export STATEVC_SHARED=$kit/shared XDG_CACHE_HOME=$kit/cache HF_HUB_OFFLINE=1 PYTHONUNBUFFERED=1
+unset PYTHONDONTWRITEBYTECODE
+export PYTHONPYCACHEPREFIX=$kit/bytecode # the machine's own packages may be read-only
 export STATEVC_STANDINS=$kit/cache/statevc/models
 cd "$project"
 status=0
@@ -36,7 +38,8 @@ step Installing 30 "$python" -m pip install --quiet --no-index --no-deps --no-co
   --target "$kit/site" "$kit"/wheels/*.whl
 step "Machine and weights" 90 "$python" -m scripts.gpu_kit.prepare "$kit"
 step "CUDA tests" 190 "$python" -m pytest -q --tb=short -p no:cacheprovider -m cuda --simulate-gpu \
-  tests/statevc tests/statevc_baselines tests/statevc_bench/test_{gpu,judges}.py
-step Benchmark 270 "$python" -m scripts.speed --data-root "$kit/shared/data/LibriSpeech" --sources 16 "$@"
+  tests/statevc tests/statevc_baselines tests/statevc_bench/test_{gpu,judges,published_judges}.py
+step Benchmark 270 "$python" -m scripts.speed --data-root "$kit/shared/data/LibriSpeech" --sources 40 --plain-pairs 30 \
+  --only paper asr "$@"
 echo "The report is $report"
 exit $status

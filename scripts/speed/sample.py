@@ -1,6 +1,7 @@
 """What every arm works on: a few sources with all 39 targets each, as in a full run."""
 
 import csv
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from statevc_bench.corpora.librispeech import LibriSpeech
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.splits import fetch_splits
 from statevc_bench.results.run import clip_path
+
+MAX_SPOKEN = 120  # pairs that are converted for Whisper to hear
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,14 @@ def make_sample(
 ) -> Sample:
     pairs = chosen_pairs(root, sources)
     methods = ("statevc", "knnvc")  # kNN-VC's garbled speech takes Whisper longer
+    step = math.ceil(len(pairs) / MAX_SPOKEN)  # so many pairs share each method's conversion
     speech = [
-        work / methods[i % 2] / clip_path(methods[i % 2], pair.name) for i, pair in enumerate(pairs)
+        work / methods[i % 2] / clip_path(methods[i % 2], pairs[i - i % (2 * step) + i % 2].name)
+        for i in range(len(pairs))
     ]
     sample = Sample(pairs, speech, work, models_dir, device)
     for first, method in enumerate(methods):
-        manifest = sample.manifest(method, range(first, len(pairs), 2))
+        manifest = sample.manifest(method, range(first, len(pairs), 2 * step))
         cli.main(
             [
                 *("stack=embedded", "data=manifest", f"data.path={manifest}", f"method={method}"),

@@ -3,13 +3,14 @@
 import os
 import threading
 import time
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 
 from statevc.compute.runtime import Runtime
+from statevc.compute.stopwatch import stage
 from statevc_bench.scores import text
 
 MIN_CLIPS = 500  # fewer are done before the processes have imported scikit-learn
-MAX_PROCESSES = 8  # each imports torch, for Whisper's normaliser
+MAX_PROCESSES = 16  # each imports torch, for Whisper's normaliser
 
 
 def helper_count(runtime: Runtime, clips: int) -> int:
@@ -29,6 +30,12 @@ class Helpers:
             count, initializer=_begin, initargs=(os.getpid(),)
         )
         self.thread = ThreadPoolExecutor(1)
+        self._first_task = self.processes.submit(os.getpid)  # which starts them
+
+    @stage("load")
+    def wait(self) -> None:
+        """Until the processes have their libraries, which can take half a minute."""
+        wait([self._first_task])
 
     def close(self) -> None:
         self.thread.shutdown(cancel_futures=True)

@@ -5,10 +5,10 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, contextmanager, nullcontext, suppress
 
 from statevc.compute.memory import keep_freed_memory, return_freed_memory
-from statevc.compute.runtime import AnyModel
+from statevc.compute.runtime import AnyModel, Model
 from statevc.compute.stopwatch import stage
 from statevc.features import FeatureMethod
 from statevc.io import audio
@@ -82,21 +82,23 @@ class Pipeline:
         for encoder, recordings in needed.items():
             self._encodings.prepare(encoder, recordings)
 
-    def run(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
-        """Make and judge the clips. A clip's failure is returned, and the rest go on."""
+    @contextmanager
+    def helped(self, clips: Sequence[Clip]) -> Iterator[None]:
+        """Have helpers, if the clips are worth them. They start while the block encodes."""
         with stage("load"):
             count = helper_count(self._workspace.runtime, len(clips))
-        if not count:
-            return self._system_by_system(clips, advance)
-        with closing(Helpers(count)) as self._helpers:
-            failures = self._system_by_system(clips, advance)
+        with closing(Helpers(count)) if count else nullcontext() as self._helpers:
+            yield
             self._edits.collect(wait=True)
         self._helpers = None
-        return failures
 
-    def _system_by_system(
-        self, clips: Sequence[Clip], advance: Callable[[int], object]
-    ) -> Failures:
+    def run(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
+        """Make and judge the clips. A clip's failure is returned, and the rest go on."""
+        if self._helpers:  # which may still be starting, so load the judges meanwhile
+            for judge in {j for clip in clips for j in clip.judges if isinstance(j, Model)}:
+                with suppress(Exception):  # its turn will raise it again
+                    self._workspace.load(judge)
+            self._helpers.wait()
         failures: Failures = {}
         for code, own in _by_code(clips).items():
             if code is None or isinstance(code, Command):

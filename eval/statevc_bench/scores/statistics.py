@@ -3,7 +3,7 @@
 Pairs share sentences and voices, so a standard error over pairs would be too small.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -112,6 +112,7 @@ class Estimator:
         )
         self._rows = scores.groupby("system", sort=False).indices
         self._scores, self._count = scores, len(pairs)
+        self._rates: dict[Hashable, Values] = {}
 
     def column(self, system: str, name: str) -> Values:
         """One value per pair; NaN where the pair failed."""
@@ -160,7 +161,10 @@ class Estimator:
         # The figure without each speaker in turn, and last with them all.
         figures = np.zeros(self._speakers + 1)
         for system, weight in weights.items():
-            figures += weight * self._pool(metric, columns[system][:, used], source, reference)
+            if metric.pooling == "eer":
+                figures += weight * self._error_rates(metric, system, used)
+            else:
+                figures += weight * self._pool(metric, columns[system][:, used], source, reference)
         present = np.union1d(source, reference)
         count, replicates = int(used.sum()), figures[present]
         enough = asked.sum() >= MIN_PAIRS and count >= MIN_FINISHED and len(present) >= MIN_SPEAKERS
@@ -178,13 +182,24 @@ class Estimator:
             variance = max(variance - over_pairs, over_pairs)
         return Estimate(float(figures[-1]), count, variance**0.5, len(present) - 1, over_pairs)
 
+    def _error_rates(self, metric: Metric, system: str, used: Mask) -> Values:
+        """Like `_pool`, for the EER. It takes long, and every comparison asks for it again."""
+        if (key := (metric.columns, system, used.tobytes())) not in self._rates:
+            values = np.stack([self.column(system, name) for name in metric.columns])
+            self._rates[key] = np.array(
+                [
+                    equal_error_rate(
+                        *values[:, used & (self._source != i) & (self._reference != i)]
+                    )
+                    for i in range(self._speakers + 1)
+                ]
+            )
+        return self._rates[key]
+
     def _pool(
         self, metric: Metric, values: Values, source: NDArray[np.intp], reference: NDArray[np.intp]
     ) -> Values:
         slots = self._speakers + 1
-        if metric.pooling == "eer":
-            kept = (values[:, (source != i) & (reference != i)] for i in range(slots))
-            return np.array([equal_error_rate(*columns) for columns in kept])
 
         def sums(x: Values) -> Values:
             own = np.bincount(source, x, slots) + np.bincount(

@@ -36,6 +36,7 @@ class Launcher(ABC):
 class Inline(Launcher):
     def run(self, clips: Sequence[Clip], workspace: Workspace, run: str) -> Failures:
         pipeline = Pipeline(workspace)
-        pipeline.encode(clips)
-        with progress_bar("converting and judging", len(clips)) as bar:
-            return pipeline.run(clips, bar.update)
+        with pipeline.helped(clips):
+            pipeline.encode(clips)
+            with progress_bar("converting and judging", len(clips)) as bar:
+                return pipeline.run(clips, bar.update)

@@ -101,8 +101,9 @@ class Shard:
         advance(0)
         pipeline = Pipeline(workspace)
         pipeline.construct(clips)
-        pipeline.encode(clips)
-        return pipeline.run(clips, advance)
+        with pipeline.helped(clips):
+            pipeline.encode(clips)
+            return pipeline.run(clips, advance)
 
 
 def _stop_with(pid: int) -> None:
