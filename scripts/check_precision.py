@@ -1,4 +1,4 @@
-"""The protocol's check of `precision=auto` against fp32.
+"""The protocol's check of 16-bit arithmetic (`precision=fast`) against fp32.
 
     python -m scripts.check_precision OUTPUT_DIR [--vocoder-snr DB ...] [key=value ...]
 
@@ -110,7 +110,7 @@ def check_method(
 
     exact, fast = (
         run(precision, f"method={method}", f"precision={precision}", "audio.keep=all")
-        for precision in ("fp32", "auto")
+        for precision in ("fp32", "fast")
     )
     findings = {method: compare(exact, fast)}
     for snr in snrs:

@@ -49,7 +49,8 @@ class Converter:
         method: a feature method, such as `statevc_baselines.KnnVC()`; by default `StateVC()`.
         models_dir: the folder of weights; by default ~/.cache/statevc/models.
         device: "auto", "cpu", "cuda" or "cuda:N".
-        precision: "auto" lets the vocoder use 16 bits where that is accurate; "fp32" doesn't.
+        precision: "auto" lets the vocoder use 16 bits on a GPU, and "fast" on a CPU too.
+            "fp32" never does.
     """
 
     def __init__(
@@ -64,7 +65,7 @@ class Converter:
         if stack not in BACKBONES:
             raise unknown(f"stack={stack}: no such stack", str(stack), BACKBONES)
         if precision not in get_args(Precision):
-            raise UserError(f"precision={precision}: should be auto or fp32")
+            raise UserError(f"precision={precision}: should be auto, fast or fp32")
         if not isinstance(method, FeatureMethod | None):
             raise UserError(f"method={method!r}: should be a feature method, such as StateVC()")
         self.stack, self.method = stack, method or StateVC()

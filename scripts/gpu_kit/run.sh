@@ -40,6 +40,6 @@ step "Machine and weights" 90 "$python" -m scripts.gpu_kit.prepare "$kit"
 step "CUDA tests" 190 "$python" -m pytest -q --tb=short -p no:cacheprovider -m cuda --simulate-gpu \
   tests/statevc tests/statevc_baselines tests/statevc_bench/test_{gpu,judges,published_judges}.py
 step Benchmark 270 "$python" -m scripts.speed --data-root "$kit/shared/data/LibriSpeech" --sources 40 --plain-pairs 30 \
-  --only paper asr "$@"
+  --only fast asr "$@"
 echo "The report is $report"
 exit $status

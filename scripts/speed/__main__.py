@@ -23,7 +23,7 @@ from statevc_bench.judges.xvector import XVECTOR
 STAGES = ("encode", "convert", "vocode", "asr", "speaker", "other")
 FULL_RUN_PAIRS_PER_UTTERANCE = 7800 / 240
 PIPELINES = {
-    "paper": ("paper", "auto"),
+    "fast": ("paper", "fast"),
     "fp32": ("paper", "fp32"),
     "embedded": ("embedded", "auto"),
 }
@@ -49,7 +49,7 @@ def _ratios(sample: Sample, arms: dict[str, Arm]) -> dict[str, float]:
     utterances = len({u for pair in sample.pairs for u in (pair.source, pair.reference)})
     plain, ratios = arms["plain loop"], {}
     for name, own in arms.items():
-        if name in ("paper", "fp32"):
+        if name in ("fast", "fp32"):
             # A full run spreads each utterance's encoding over more pairs than the sample can.
             encoding = own["seconds"]["encode"] / utterances / FULL_RUN_PAIRS_PER_UTTERANCE
             full = _per_pair(own, *STAGES[1:]) + encoding
@@ -80,9 +80,9 @@ def _against_the_plain_loop(sample: Sample, parts: list[str], plain_pairs: int) 
         rows.append([name, arm["pairs"], *milliseconds, arm.get("start_up"), *peaks])
     _print("ms a pair", rows, ["pairs", *STAGES, "all", "start-up (s)", "peak GB", "GPU GB"])
     _print("Ratios", _ratios(sample, {name: own[0] for name, own in arms.items()}).items(), ["×"])
-    if {"paper", "fp32"} <= arms.keys():
-        findings = check_precision.compare(sample.work / "fp32", sample.work / "paper")
-        print(f"\nprecision=auto against fp32, StateVC\n{check_precision.show(findings)}")
+    if {"fast", "fp32"} <= arms.keys():
+        findings = check_precision.compare(sample.work / "fp32", sample.work / "fast")
+        print(f"\nprecision=fast against fp32, StateVC\n{check_precision.show(findings)}")
 
 
 def main() -> None:

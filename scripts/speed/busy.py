@@ -16,7 +16,7 @@ def slowdown(sample: Sample) -> float:
     """How many times slower it is beside busy processes than its share of the cores explains."""
 
     def seconds() -> float:
-        arm = isolated("ours:pipeline", sample, "paper", "auto", range(PAIRS), "busy")[0]
+        arm = isolated("ours:pipeline", sample, "paper", "fast", range(PAIRS), "busy")[0]
         return float(sum(arm["seconds"].values()))
 
     alone = seconds()

@@ -73,7 +73,7 @@ def recognisers(sample: Sample) -> list[tuple[str, float, str]]:
                 whisper.decode(model, _mel(c).to(model.device), OPTIONS).text for c in clips
             ]
         ),
-        "ours": lambda: Whisper().load(runtime),
+        "ours, fast": lambda: Whisper().load(replace(runtime, precision="fast")),
         "ours, fp32": lambda: Whisper().load(replace(runtime, precision="fp32")),
         "faster-whisper, float32": lambda: _faster_whisper(sample, model, "float32"),
         f"faster-whisper, {reduced}": lambda: _faster_whisper(sample, model, reduced),

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
     from statevc.weights.locate import Weights
 
-Precision = Literal["auto", "fp32"]
-Arithmetic = Literal["fp32", "bf16", "fp16"]  # what `auto` comes to on some hardware
+Precision = Literal["auto", "fast", "fp32"]
+Arithmetic = Literal["fp32", "bf16", "fp16"]  # what those come to on some hardware
 In = TypeVar("In")
 Out = TypeVar("Out")
 
@@ -70,15 +70,18 @@ class Runtime:
 
     @cached_property
     def arithmetic(self) -> Arithmetic:
-        """For `precision=auto`, the 16-bit type that this hardware has units for, if any."""
-        if self.precision != "auto":
+        """The 16-bit type that this hardware has units for, if the precision allows it.
+
+        `auto` leaves out a CPU's bfloat16, which moves WER by more than the protocol allows.
+        """
+        if self.precision != "auto" and self.precision != "fast":
             return self.precision
         import torch
 
         if self.device.type == "cuda":
             return "fp16" if torch.cuda.get_device_capability(self.device)[0] >= 7 else "fp32"
         has_units = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)  # a release may drop it
-        return "bf16" if has_units() else "fp32"
+        return "bf16" if self.precision == "fast" and has_units() else "fp32"
 
     def describe_device(self) -> str:
         import torch

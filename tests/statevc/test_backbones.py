@@ -70,14 +70,21 @@ def test_hifigan_matches_the_released_code(generator, standins, way, device, mon
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_default_precision_stays_within_40_db(generator, standins, device):
+def test_16_bits_stay_within_40_db(generator, standins, device):
     tensors, features, expected = generator
-    runtime = Runtime(standins, device)
+    runtime = Runtime(standins, device, "fast")
     for wave, want in zip(
         hifigan.HifiGan(tensors, runtime).vocode(features), expected, strict=True
     ):
         assert error(wave, want) < 0.01
     assert runtime.ran_in == [runtime.arithmetic] * 2  # it didn't pass by falling back
+
+
+def test_a_cpu_takes_16_bits_only_on_request_and_with_units_for_them(tmp_path, monkeypatch):
+    for units, fast in ((True, "bf16"), (False, "fp32")):
+        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda own=units: own)
+        found = [Runtime(tmp_path, "cpu", name).arithmetic for name in ("auto", "fast")]
+        assert found == ["fp32", fast]
 
 
 def test_weights_that_miss_the_bound_run_in_fp32(generator, standins):

@@ -53,7 +53,7 @@ def systems(*overrides):
         (["data._target_=os.getcwd"], ["not one of the benchmark's classes"]),
         (["method=python", "method._target_=mine.Mine"], ["path/to/file.py:Class"]),
         (["device=gpu"], ["'auto', 'cpu' or 'cuda'"]),
-        (["precision=16"], ["'auto' or 'fp32'"]),
+        (["precision=16"], ["'auto', 'fast' or 'fp32'"]),
         (["pairs.limit=0"], ["pairs.limit=0"]),
         (["audio.keep=some"], ["'all'"]),
         (["judge.language=cy"], ["corpus is in English"]),

@@ -75,6 +75,7 @@ def test_results_of_one_arithmetic_never_pass_for_anothers(
         done = bench(*overrides)
         assert done.record["clips"]["computed"] == computed
         assert done.record["precision"] == [done.scores[0]["precision"]] == [arithmetic]
+        assert ("in bfloat16" in done.out) == (arithmetic == "bf16")
     assert bench(*overrides, "precision=fp32").record["clips"]["computed"] == 0
 
 

@@ -354,7 +354,6 @@ def test_all_nine_systems_run_on_the_paper_stack_and_say_that_the_weights_are_no
         "WavLM-Large.pt"
     ] == "not released"
     assert json.dumps(done.record["judges"]["wer"]).count('"greedy"') == 1
-    assert bench(*overrides, "pairs.limit=1", "precision=fp32").record["clips"]["computed"] == 1
 
 
 def test_extra_judges(bench, more_models, tmp_path):

@@ -204,6 +204,8 @@ class Analysis:
         decoding = self.record["judges"]["wer"].get("decoding", "greedy")
         if decoding != "greedy" and not self.record.get("scoring"):
             notes.append(f"Whisper ran with judge.decoding={decoding}, not the protocol's greedy.")
+        if "bf16" in self.record.get("precision", []):
+            notes.append("Computed in bfloat16, which can move a WER by over 0.1 point.")
         return notes + departures.departures(self.record)
 
     @cached_property

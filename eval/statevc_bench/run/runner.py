@@ -84,7 +84,7 @@ class Runner:
         models = [part for part in parts if isinstance(part, Model)]
         self.weights: list[Weights] = list(dict.fromkeys(w for m in models for w in m.weights))
         reduces = any(model.follows_precision for model in models) and not setup.download_only
-        if setup.runtime.precision == "auto" and reduces:
+        if setup.runtime.precision != "fp32" and reduces:
             with stage("load"):
                 arithmetic = setup.launcher.arithmetic(workspace)
             workspace.runtime = replace(setup.runtime, precision=arithmetic)

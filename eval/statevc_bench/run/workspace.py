@@ -96,11 +96,12 @@ class Workspace:
         return self._identities[part]
 
     def local_arithmetic(self) -> Arithmetic:
-        """What `precision=auto` comes to here. It is remembered, since asking imports torch."""
+        """What `precision` comes to here. It is remembered, since asking imports torch."""
         driver = Path("/proc/driver/nvidia/version")
         key = keys.key(
             *(
                 "arithmetic",
+                self.runtime.precision,
                 platform.node(),
                 self.runtime.hardware(used=False),
                 keys.version("torch"),

@@ -21,7 +21,7 @@ class Launcher(ABC):
         """Wait for workers that the same command started earlier, if they live on."""
 
     def arithmetic(self, workspace: Workspace) -> Arithmetic:
-        """What `precision=auto` comes to. It is settled first, because it is in the keys."""
+        """What `precision` comes to. It is settled first, because it is in the keys."""
         return workspace.local_arithmetic()
 
     @abstractmethod
