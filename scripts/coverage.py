@@ -126,6 +126,17 @@ def simulate(metric: Metric, model: Components, pairs: pd.DataFrame, trials: int
     return [float(share) for share in np.mean(outcomes, axis=0)]
 
 
+def distance(model: Components, trials: int = 1000) -> Values:
+    """For each system: how far the quick figure lies from the full one, in 95% of runs at most."""
+    rng, pairs = np.random.default_rng(0), designs()
+    ids = [pd.MultiIndex.from_frame(pairs[name][IDS]) for name in ("all", "quick")]
+    quick, gaps = ids[0].get_indexer(ids[1]), []
+    for _ in range(trials):
+        factors, sizes = model.draw(pairs["all"], rng)
+        gaps.append(np.average(factors[:, quick], 1, sizes[quick]) - np.average(factors, 1, sizes))
+    return np.asarray(model.means * np.quantile(np.abs(gaps), 0.95, axis=0))
+
+
 def time_intervals() -> float:
     """Seconds for the figures and paired differences of 10 systems on 7,800 pairs."""
     rng, pairs = np.random.default_rng(0), designs()["all"]
@@ -147,7 +158,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("runs", type=Path, nargs="+")
     parser.add_argument("--systems", nargs=2, help="default: the first two")
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=4000)
     args = parser.parse_args()
     runs = [Run.load(folder) for folder in args.runs]
     scores = Estimator(runs[0].pairs, pd.concat([run.scores for run in runs], ignore_index=True))
@@ -157,6 +168,7 @@ def main() -> None:
     for metric in (SIM, WER):
         values = np.array([[scores.column(s, c)[kept] for c in metric.columns] for s in systems])
         model = Components.fitted(metric, runs[0].pairs[kept], values)
+        print(f"{metric.label}, quick against full: within {distance(model).round(4)}")
         for name, pairs in designs().items():
             rows.append([metric.label, name, *simulate(metric, model, pairs, args.trials)])
     header = ["", "pairs", *systems, "difference", "false verdicts"]

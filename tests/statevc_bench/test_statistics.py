@@ -50,7 +50,8 @@ def test_a_difference_is_the_jackknife_by_its_definition(seed):
         for own in (sign, ~sign)
     )
     over_pairs = stats.sem(a - b) ** 2
-    margin = stats.t.ppf(0.975, 10) * np.sqrt(max(jackknife - over_pairs, over_pairs))
+    variance = max(jackknife - over_pairs, over_pairs)
+    margin = stats.t.ppf(0.975, 10 * min(variance / jackknife, 1) ** 2) * np.sqrt(variance)
     found = Estimator(pairs, scores.sample(frac=1, random_state=seed)).difference(WER, "a", "b")
     assert (found.value, found.margin) == pytest.approx((gap(np.ones(len(both), bool)), margin))
     assert found.count == len(pairs) - 1
@@ -90,8 +91,8 @@ def test_the_best_margin_is_what_all_pairs_give_when_only_pairs_differ():
     scores = random_scores(pairs["all"], np.random.default_rng(0))
     chosen = scores.merge(pairs["quick"][["source", "reference"]])
     quick = Estimator(pairs["quick"], chosen).difference(SIM, "a", "b")
-    full = Estimator(pairs["all"], scores).difference(SIM, "a", "b")
-    assert quick.best_margin(7800) == pytest.approx(full.margin, rel=0.25)
+    error = (2 / 12 / 7800) ** 0.5  # of the mean difference of two uniform scores
+    assert quick.best_margin(7800) == pytest.approx(stats.t.ppf(0.975, 39) * error, rel=0.1)
 
 
 def test_more_pairs_dont_remove_what_speakers_add():

@@ -4,7 +4,7 @@ Pairs share sentences and voices, so a standard error over pairs would be too sm
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -25,8 +25,9 @@ class Estimate:
     value: float  # NaN if there is nothing to estimate it from
     count: int  # of pairs, or of listeners
     standard_error: float | None = None  # None: too little data for an interval
-    degrees: int = 0
+    degrees: float = 0
     pair_variance: float = 0.0  # the figure's variance if the pairs were independent
+    speakers: int = 0
 
     @cached_property
     def margin(self) -> float | None:
@@ -47,9 +48,9 @@ class Estimate:
         if self.standard_error is None:
             return None
         jackknife = self.standard_error**2 + self.pair_variance
-        lowest = jackknife * self.degrees / chdtri(self.degrees, ALPHA / 2)
+        lowest = jackknife * (self.speakers - 1) / chdtri(self.speakers - 1, ALPHA / 2)
         variance = max(lowest - 2 * self.pair_variance, 0) + self.pair_variance * self.count / pairs
-        return replace(self, standard_error=variance**0.5).margin
+        return Estimate(self.value, pairs, variance**0.5, self.speakers - 1).margin
 
     @property
     def p(self) -> float:
@@ -170,7 +171,8 @@ class Estimator:
         enough = asked.sum() >= MIN_PAIRS and count >= MIN_FINISHED and len(present) >= MIN_SPEAKERS
         if not (self.labelled and enough and np.isfinite(replicates).all()):
             return Estimate(float(figures[-1]), count)
-        variance, over_pairs = jackknife_variance(replicates), 0.0
+        variance = jackknife = jackknife_variance(replicates)
+        degrees, over_pairs = len(present) - 1.0, 0.0
         if metric.pooling != "eer":
             shares = [
                 w * _shares(metric, columns[system][:, used]) for system, w in weights.items()
@@ -179,8 +181,10 @@ class Estimator:
         # The jackknife counts a pair's own noise twice, once for each of its speakers. One system's
         # error rate is too skewed to spare that width.
         if metric.pooling == "mean" or len(weights) > 1:
-            variance = max(variance - over_pairs, over_pairs)
-        return Estimate(float(figures[-1]), count, variance**0.5, len(present) - 1, over_pairs)
+            variance = max(jackknife - over_pairs, over_pairs)
+        if variance < jackknife:  # what is left is less certain (Satterthwaite)
+            degrees *= (variance / jackknife) ** 2
+        return Estimate(float(figures[-1]), count, variance**0.5, degrees, over_pairs, len(present))
 
     def _error_rates(self, metric: Metric, system: str, used: Mask) -> Values:
         """Like `_pool`, for the EER. It takes long, and every comparison asks for it again."""
