@@ -19,7 +19,7 @@ from statevc.compute.batching import pieces
 from statevc.compute.fourier import LEAST_SIZE, FourierConvolution
 from statevc.compute.layers import DTYPES, has_onednn
 from statevc.compute.padding import padded
-from statevc.compute.parallel import run_batches
+from statevc.compute.parallel import run_batches, side_by_side
 from statevc.compute.runtime import Runtime
 from statevc.compute.stopwatch import stage
 from statevc.io.audio import Wave
@@ -214,8 +214,12 @@ class HifiGan:
             return _mean_of(stacks, x, mask, dtype)
         tiles = pieces(x.shape[-1], CPU_TILE // x.shape[1], STACK_CONTEXT)
         total = torch.empty_like(x)
-        for read, keep in tiles:
+
+        def fill(tile: tuple[slice, slice]) -> None:
+            read, keep = tile
             total[..., read][..., keep] = _mean_of(stacks, x[..., read], None, dtype)[..., keep]
+
+        side_by_side(fill, tiles, lambda _: 1)  # on the cores that other clips leave free
         return total
 
 
