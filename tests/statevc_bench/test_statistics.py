@@ -92,7 +92,7 @@ def test_the_best_margin_is_what_all_pairs_give_when_only_pairs_differ():
     chosen = scores.merge(pairs["quick"][["source", "reference"]])
     quick = Estimator(pairs["quick"], chosen).difference(SIM, "a", "b")
     error = (2 / 12 / 7800) ** 0.5  # of the mean difference of two uniform scores
-    assert quick.best_margin(7800) == pytest.approx(stats.t.ppf(0.975, 39) * error, rel=0.1)
+    assert quick.at_best(7800).margin == pytest.approx(stats.t.ppf(0.975, 39) * error, rel=0.1)
 
 
 def test_more_pairs_dont_remove_what_speakers_add():
@@ -100,7 +100,7 @@ def test_more_pairs_dont_remove_what_speakers_add():
     scores = random_scores(pairs, np.random.default_rng(0))
     scores.loc[: len(pairs) - 1, "sim"] += pairs["source_speaker"].astype(int)
     gap = Estimator(pairs, scores).difference(SIM, "a", "b")
-    assert 0.7 * gap.margin < gap.best_margin(7800) < gap.margin
+    assert 0.7 * gap.margin < gap.at_best(7800).margin < gap.margin
 
 
 def test_a_few_failed_pairs_leave_the_interval():

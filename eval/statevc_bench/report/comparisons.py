@@ -5,7 +5,7 @@ Marks, sentences and the tables of differences all ask here, so they can't contr
 
 import itertools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
 from statevc_bench.scores.metrics import Metric
@@ -99,7 +99,4 @@ class Comparisons:
     def _on_full_set(self, metric: Metric, system: str, other: str) -> Estimate:
         """The same difference, with the narrowest interval that the full set could give it."""
         gap = self._gaps(metric, system, other)
-        best = gap.best_margin(self._full_set or gap.count)
-        if not (best and gap.margin and gap.standard_error):
-            return gap
-        return replace(gap, standard_error=gap.standard_error * best / gap.margin)
+        return gap.at_best(self._full_set or gap.count)

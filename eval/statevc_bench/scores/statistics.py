@@ -39,18 +39,18 @@ class Estimate:
         """The smallest true difference that this much data would show four times in five."""
         return None if self.margin is None else self.margin + (self._times_error(POWER) or 0)
 
-    def best_margin(self, pairs: int) -> float | None:
-        """The narrowest margin that so many pairs of these speakers could give to a difference.
+    def at_best(self, pairs: int) -> "Estimate":
+        """This difference, as certain as so many pairs of the same speakers could make it.
 
         More pairs reduce only the variance over pairs. What the speakers add stays, and is taken
         at the low end of its own interval.
         """
-        if self.standard_error is None:
-            return None
+        if not (self.standard_error and self.pair_variance):
+            return self
         jackknife = self.standard_error**2 + self.pair_variance
         lowest = jackknife * (self.speakers - 1) / chdtri(self.speakers - 1, ALPHA / 2)
         variance = max(lowest - 2 * self.pair_variance, 0) + self.pair_variance * self.count / pairs
-        return Estimate(self.value, pairs, variance**0.5, self.speakers - 1).margin
+        return Estimate(self.value, pairs, variance**0.5, self.speakers - 1)
 
     @property
     def p(self) -> float:
