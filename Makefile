@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --no-warn-conflicts --constraint constraints.txt
 RUN := $(BIN)/python run.py
 # Two processes share the cores, so idle threads must sleep. ARGS="-n 0" gives one.
-PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n 2 --dist loadfile
+PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n 2
 # torch and torchaudio, unless VENV has them. TORCH_INDEX takes the newest of another CUDA build.
 TORCH := $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX) torch torchaudio,torch==2.14.1 torchaudio==2.11.1)
 # Where LibriSpeech is, for smoke, check and benchmark; empty downloads it.
@@ -52,8 +52,8 @@ gpu-kit: install
 
 # Simulating a GPU changes torch for the whole process. Status 5 means that ARGS chose no test.
 test: $(VENV)/.extra-dev
-	$(PYTEST) -m cuda --simulate-gpu $(ARGS) || test $$? = 5
-	$(PYTEST) -m 'not cuda' $(ARGS) || test $$? = 5 -a -n "$(firstword $(ARGS))"
+	$(PYTEST) --dist worksteal -m cuda --simulate-gpu $(ARGS) || test $$? = 5
+	$(PYTEST) --dist loadfile -m 'not cuda' $(ARGS) || test $$? = 5 -a -n "$(firstword $(ARGS))"
 
 lint: $(VENV)/.extra-dev
 	$(BIN)/ruff check .

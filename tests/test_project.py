@@ -85,7 +85,9 @@ def test_the_docs_links_lead_somewhere():
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
-def test_the_docs_commands_are_valid_configs():
+def test_the_docs_commands_are_valid_configs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my_system.py").write_text(blocks_of("../README", "python")[0])
     pages = [page.read_text("utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
     text = "\n".join(pages)
     lines = re.findall(r"python run\.py ([^#`\n]+)", text)

@@ -134,6 +134,7 @@ def test_hungarian_matching_finds_the_pairing_that_index_misses():
     misses = {"index": [], "hungarian": []}
     for seed in range(5):
         x, y = random_frames(seed, 300, 300)
+        y = y.flip(0)  # so that the same seed numbers its clusters differently
         for matching, own in misses.items():
             own.append(
                 error(SeparateGmms(k_max=3, smooth_window=1, matching=matching)(x, y), x + 0.5)

@@ -123,7 +123,7 @@ def test_one_worker_two_workers_and_a_killed_run_give_the_same_scores(
     chance, folder, saved = random.Random(0), Store(tmp_path / "killed").folder, 0
     for _ in range(2):
         saved += chance.randint(2, 3)
-        with subprocess.Popen(command) as process:
+        with subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1"}) as process:
             wait_for(lambda goal=saved: len(segments(folder)) >= goal)
             time.sleep(chance.uniform(0, 0.3))
             process.kill()
@@ -178,7 +178,7 @@ FAKE_SLURM = {
         echo garbled >"$(dirname "$1")/other.done"
         for i in 0 1; do
             export SLURM_JOB_ID=7$i SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$i SLURM_PROCID=0
-            bash "$1" >/dev/null 2>&1 &
+            bash "$(dirname "$0")/submitted" >/dev/null 2>&1 &  # submitit moves "$1" at once
         done
         echo Submitted batch job 7""",
     "srun": 'while [[ $1 != */python* ]]; do shift; done; exec "$@"',

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 from fabricate import fabricate
 from helpers import NASTY, ROOT, rows, tool
-from scipy.stats import t
 
 from statevc_bench.config.compose import Configs, expand
 from statevc_bench.config.setup import load_setup
+from statevc_bench.results.run import Run
+from statevc_bench.scores.metrics import WER
 
 PREAMBLE = r"""\documentclass[twocolumn,a4paper]{article}
 \usepackage[textwidth=170mm,textheight=235mm,columnsep=10mm]{geometry}
@@ -195,9 +196,10 @@ def test_reviewers_tables_agree_with_the_scores(report, tmp_path, no_plots):
     for metric in ("sim", "wer", "cer", "sim_others"):
         assert len(list(run.glob(f"tables/t_{metric}_differences.*"))) == 3
     gaps = pd.read_csv(run / "tables/t_wer_differences.csv", index_col="system")
-    error = (gaps["difference_high"] - gaps["difference"]) / t.ppf(0.975, 39)
-    p = 2 * t.sf(gaps["difference"].abs() / error, 39)
-    assert gaps["p"].tolist() == pytest.approx(p.tolist(), rel=1e-5, abs=0)
+    estimator = Run.load(run).estimator
+    p = [estimator.difference(WER, system, "statevc").p for system in gaps.index]
+    assert gaps["p"].tolist() == pytest.approx(p, rel=1e-5, abs=0)
+    assert (gaps["p"] < 0.05).equals(gaps["difference_low"] * gaps["difference_high"] > 0)
     assert set(gaps["comparisons"]) == {3}
     factors = (gaps["p_corrected"] / gaps["p"]).round(6)
     assert (factors["mklvc"], factors["knnvc"] >= 2) == (1, True)  # Holm's, for the largest p is 1

@@ -377,4 +377,4 @@ def test_extra_judges(bench, more_models, tmp_path):
     assert float(leak["sim_others"]) + 0.15 < float(real["sim_others"]) < 0.99
     assert 3 < float(real["predicted_mos"]) <= 5
     assert "not rated by listeners" in source.out
-    assert "against Whisper's transcript of the source" in source.out
+    assert "the recogniser's transcript of the source" in " ".join(source.out.split())
