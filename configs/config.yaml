@@ -33,7 +33,7 @@ audio:
 skip: []  # methods or systems to leave out of the experiment
 compare_to: null  # the system that differences are taken against; null for StateVC
 device: auto  # auto, cpu or cuda
-precision: auto  # fp32 is exact; auto uses 16 bits on a GPU, and fast on a CPU too
+precision: auto  # fp32 is exact; auto has Whisper in 16 bits on a GPU; fast uses them wherever it can
 dry_run: false
 download_only: false
 debug: false  # run your own class in this process, and stop at its first error

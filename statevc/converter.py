@@ -49,8 +49,7 @@ class Converter:
         method: a feature method, such as `statevc_baselines.KnnVC()`; by default `StateVC()`.
         models_dir: the folder of weights; by default ~/.cache/statevc/models.
         device: "auto", "cpu", "cuda" or "cuda:N".
-        precision: "auto" lets the vocoder use 16 bits on a GPU, and "fast" on a CPU too.
-            "fp32" never does.
+        precision: "fast" lets the vocoder use 16 bits; "auto" and "fp32" don't.
     """
 
     def __init__(

@@ -108,7 +108,7 @@ class HifiGan:
 
     def __init__(self, tensors: Mapping[str, Tensor], runtime: Runtime) -> None:
         self.device = runtime.device
-        self.dtype = DTYPES[runtime.arithmetic]  # of the residual stacks
+        self.dtype = DTYPES[runtime.vocoder_arithmetic]  # of the residual stacks
         self._ran_in = runtime.ran_in
         self._unchecked = CHECKED_CLIPS
 

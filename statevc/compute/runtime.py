@@ -43,7 +43,8 @@ def use_full_fp32() -> None:
 class Runtime:
     models_dir: Path
     requested_device: str = "auto"
-    precision: Precision | Arithmetic = "auto"
+    precision: Precision = "auto"
+    settled: Arithmetic | None = None  # `arithmetic`, if it is known without asking torch
     # What each clip of the latest batch really ran in. A model may fall back to fp32.
     ran_in: list[Arithmetic] = field(default_factory=list, init=False, compare=False)
 
@@ -74,14 +75,21 @@ class Runtime:
 
         `auto` leaves out a CPU's bfloat16, which moves WER by more than the protocol allows.
         """
-        if self.precision != "auto" and self.precision != "fast":
-            return self.precision
+        if self.precision == "fp32":
+            return "fp32"
+        if self.settled:
+            return self.settled
         import torch
 
         if self.device.type == "cuda":
             return "fp16" if torch.cuda.get_device_capability(self.device)[0] >= 7 else "fp32"
         has_units = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)  # a release may drop it
         return "bf16" if self.precision == "fast" and has_units() else "fp32"
+
+    @property
+    def vocoder_arithmetic(self) -> Arithmetic:
+        """Noise as weak as even float16's rounding moves WER past that bound."""
+        return self.arithmetic if self.precision == "fast" else "fp32"
 
     def describe_device(self) -> str:
         import torch

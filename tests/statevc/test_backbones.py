@@ -103,7 +103,7 @@ def test_weights_that_miss_the_bound_run_in_fp32(generator, standins):
 @pytest.mark.cuda
 def test_a_clip_that_overflows_float16_runs_in_fp32_and_its_neighbours_dont(generator, standins):
     tensors, features, _ = generator
-    runtime = Runtime(standins, "cuda")
+    runtime = Runtime(standins, "cuda", "fast")
     half, exact = (
         hifigan.HifiGan(tensors, r) for r in (runtime, Runtime(standins, "cuda", "fp32"))
     )

@@ -90,7 +90,7 @@ def test_table_1_on_the_gpu_has_the_cpus_scores(
     overrides = [*small_librispeech, "stack=paper", f"models_dir={standins}", "experiment=table1"]
     overrides += ["pairs.limit=1", "audio.keep=0"]
     cpu = bench(*overrides, "device=cpu", "precision=fp32", f"cache_dir={tmp_path / 'cpu'}")
-    for precision, ran_in, tolerance in (("fp32", "fp32", 0.0005), ("auto", "fp16", 0.005)):
+    for precision, ran_in, tolerance in (("fp32", "fp32", 0.0005), ("fast", "fp16", 0.005)):
         gpu = bench(*overrides, f"precision={precision}", f"cache_dir={tmp_path / 'gpu'}")
         assert (gpu.record["hardware"]["device"], gpu.record["precision"]) == ("cuda", [ran_in])
         assert f"running on {torch.cuda.get_device_name()}" in gpu.err

@@ -72,11 +72,16 @@ def test_results_of_one_arithmetic_never_pass_for_anothers(
     # The conversion and the source's transcript depend on it; the reference's embedding doesn't.
     for arithmetic, computed in (("bf16", 3), ("fp32", 2), ("bf16", 0)):
         monkeypatch.setattr(Workspace, "local_arithmetic", lambda _, own=arithmetic: own)
-        done = bench(*overrides)
+        done = bench(*overrides, "precision=fast")
         assert done.record["clips"]["computed"] == computed
         assert done.record["precision"] == [done.scores[0]["precision"]] == [arithmetic]
-        assert ("in bfloat16" in done.out) == (arithmetic == "bf16")
+        assert ("in 16 bits" in done.out) == (arithmetic == "bf16")
     assert bench(*overrides, "precision=fp32").record["clips"]["computed"] == 0
+    default = bench(*overrides)  # as on a GPU: Whisper takes the 16 bits, and the vocoder doesn't
+    assert (default.record["precision"], default.scores[0]["precision"]) == (
+        ["bf16", "fp32"],
+        "fp32",
+    )
 
 
 @pytest.mark.parametrize(

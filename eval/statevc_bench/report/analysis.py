@@ -204,8 +204,9 @@ class Analysis:
         decoding = self.record["judges"]["wer"].get("decoding", "greedy")
         if decoding != "greedy" and not self.record.get("scoring"):
             notes.append(f"Whisper ran with judge.decoding={decoding}, not the protocol's greedy.")
-        if "bf16" in self.record.get("precision", []):
-            notes.append("Computed in bfloat16, which can move a WER by over 0.1 point.")
+        vocoded_in = set(self.results.scores["precision"])
+        if "bf16" in self.record.get("precision", []) or "fp16" in vocoded_in:
+            notes.append("Computed in 16 bits (precision=fast), which may move WER a little.")
         return notes + departures.departures(self.record)
 
     @cached_property

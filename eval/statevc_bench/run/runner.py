@@ -87,7 +87,7 @@ class Runner:
         if setup.runtime.precision != "fp32" and reduces:
             with stage("load"):
                 arithmetic = setup.launcher.arithmetic(workspace)
-            workspace.runtime = replace(setup.runtime, precision=arithmetic)
+            workspace.runtime = replace(setup.runtime, settled=arithmetic)
 
     def __enter__(self) -> "Runner":
         return self

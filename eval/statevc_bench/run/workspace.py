@@ -91,7 +91,9 @@ class Workspace:
                 keys.code(Path(inspect.getfile(type(part)))),
                 [self.weights(weights)["sha256"] for weights in part.weights] if is_model else [],
                 (code := code_of(part)) and self.attempts[code],
-                is_model and part.follows_precision and self.runtime.arithmetic,
+                is_model
+                and part.follows_precision
+                and (self.runtime.arithmetic, self.runtime.vocoder_arithmetic),
             )
         return self._identities[part]
 
