@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from statevc.backbones.base import Conversion, Encoded
-from statevc.compute.runtime import Model, Runtime
+from statevc.compute.runtime import Arithmetic, Model, Runtime
 from statevc.io.audio import Wave
 from statevc.io.settings import settings
 from statevc.weights.download import Release
@@ -54,7 +54,9 @@ class WavLMEncoder(Model[Wave, Encoded]):
 @dataclass(frozen=True)
 class PrematchedHifiGan(Model[Conversion, Wave]):
     weights = (HIFIGAN,)
-    follows_precision = True
+
+    def arithmetic(self, runtime: Runtime) -> Arithmetic:
+        return runtime.vocoder_arithmetic
 
     def load(self, runtime: Runtime) -> Callable[[Sequence[Conversion]], list[Wave]]:
         from statevc.backbones.hifigan import HifiGan

@@ -125,7 +125,10 @@ class Model(ABC, Generic[In, Out]):
     """
 
     weights: tuple[Weights, ...] = ()
-    follows_precision: bool = False  # whether `Runtime.precision` can change its output
+
+    def arithmetic(self, runtime: Runtime) -> Arithmetic | None:
+        """What it computes in; None if `Runtime.precision` can't change its output."""
+        return None
 
     @abstractmethod
     def load(self, runtime: Runtime) -> Callable[[Sequence[In]], list[Out]]: ...

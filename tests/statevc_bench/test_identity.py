@@ -65,7 +65,7 @@ def test_runs_join_by_their_audio_and_not_by_its_files(bench, report, voices, tm
 
 
 def test_results_of_one_arithmetic_never_pass_for_anothers(
-    bench, voices, standins, tmp_path, monkeypatch
+    bench, voices, standins, loads, tmp_path, monkeypatch
 ):
     overrides = [*voices, "stack=paper", f"models_dir={standins}", "pairs.limit=1", "device=cpu"]
     overrides += [f"cache_dir={tmp_path / 'store'}"]
@@ -77,11 +77,13 @@ def test_results_of_one_arithmetic_never_pass_for_anothers(
         assert done.record["precision"] == [done.scores[0]["precision"]] == [arithmetic]
         assert ("in 16 bits" in done.out) == (arithmetic == "bf16")
     assert bench(*overrides, "precision=fp32").record["clips"]["computed"] == 0
+    loads.clear()
     default = bench(*overrides)  # as on a GPU: Whisper takes the 16 bits, and the vocoder doesn't
     assert (default.record["precision"], default.scores[0]["precision"]) == (
         ["bf16", "fp32"],
         "fp32",
     )
+    assert "PrematchedHifiGan" not in loads  # its audio is that of precision=fp32
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from statevc.backbones.base import Encoded
 from statevc.backbones.paper import WavLMEncoder
-from statevc.compute.runtime import Model, Runtime
+from statevc.compute.runtime import Arithmetic, Model, Runtime
 from statevc.io.audio import Wave
 from statevc.io.settings import Whole, settings
 from statevc.weights.download import Release
@@ -68,7 +68,9 @@ class FreeVC(WaveformMethod):
     seed: Whole = 0  # with the pair's own seed, decides the latent noise
 
     weights = (FREEVC,)
-    follows_precision = True
+
+    def arithmetic(self, runtime: Runtime) -> Arithmetic:
+        return runtime.vocoder_arithmetic
 
     @property
     def source_encoder(self) -> Model[Wave, Encoded]:

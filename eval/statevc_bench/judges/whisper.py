@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from statevc.compute.runtime import Model, Runtime
+from statevc.compute.runtime import Arithmetic, Model, Runtime
 from statevc.io.audio import RATE, Wave
 from statevc.io.settings import settings
 from statevc.weights.download import Release
@@ -64,9 +64,8 @@ class Whisper(Model[Wave, str]):
         url = f"https://huggingface.co/openai/{name}/resolve/{revision}/model.safetensors"
         return (Weights(Release(f"{name}/model.safetensors", url, sha256)),)
 
-    @property
-    def follows_precision(self) -> bool:  # type: ignore[override]
-        return self.decoding == "greedy"
+    def arithmetic(self, runtime: Runtime) -> Arithmetic | None:
+        return runtime.arithmetic if self.decoding == "greedy" else None
 
     def load(self, runtime: Runtime) -> Callable[[Sequence[Wave]], list[str]]:
         from statevc_bench.judges.whisper_decoding import GreedyWhisper, transcribe_seeded
@@ -78,7 +77,7 @@ class Whisper(Model[Wave, str]):
             return lambda waves: [
                 transcribe_seeded(model, w, self.language, self.task) for w in waves
             ]
-        arithmetic = runtime.arithmetic if self.follows_precision else "fp32"
+        arithmetic = self.arithmetic(runtime) or "fp32"
         recogniser = _shared(
             (path, runtime.device, arithmetic),
             lambda: GreedyWhisper(load_model(path, runtime.device), arithmetic),

@@ -10,7 +10,7 @@ from statevc.io.errors import UserError
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.run.clips import Clip, Failures, stored_audio
 from statevc_bench.run.own_code import trace
-from statevc_bench.run.rendering import Finished, finished, save
+from statevc_bench.run.rendering import Rounded, rounded, save
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.systems.command import Command
 
@@ -40,10 +40,10 @@ def run_command(workspace: Workspace, command: Command, clips: Sequence[Clip]) -
     return failures
 
 
-def _read(workspace: Workspace, file: Path | str) -> Finished:
+def _read(workspace: Workspace, file: Path | str) -> Rounded:
     if isinstance(file, str):
         raise UserError(file)
     wave = audio.read(file, may_be_silent=True)
-    result = finished((wave, {"trace": trace(wave, {}, workspace.store)}))
-    assert isinstance(result, Finished)  # what `read` returns is finite
+    result = rounded((wave, {"trace": trace(wave, {}, workspace.store)}))
+    assert isinstance(result, Rounded)  # what `read` returns is finite
     return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from statevc.compute.batching import batches
 from statevc.io.errors import UserError
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.recordings import Recording, seconds_of
@@ -44,7 +45,7 @@ def check_language(workspace: Workspace, pairs: Sequence[Pair]) -> None:
         return
     detect = workspace.load(judge)
     with progress_bar("checking the language", len(new)) as bar:
-        for batch in (new[start : start + BATCH] for start in range(0, len(new), BATCH)):
+        for batch in batches(new, lambda _: 1, BATCH):
             verdicts = each_or_error(lambda own: detect([*map(workspace.read, own)]), batch)
             for source, verdict in zip(batch, verdicts, strict=True):
                 if not isinstance(verdict, Exception):  # an unreadable one fails its pairs later

@@ -17,21 +17,21 @@ from statevc.io.wording import counted
 from statevc_baselines.interfaces import WaveformMethod
 from statevc_bench.corpora.recordings import Recording
 from statevc_bench.judges.own import OwnJudge
-from statevc_bench.run.clips import Clip, Failures, stored_audio
+from statevc_bench.run.clips import Clip, Failures, stored_audio, stored_verdict
 from statevc_bench.run.commands import run_command
 from statevc_bench.run.edits import StoredEdits, transcripts
 from statevc_bench.run.encoding import Encodings
 from statevc_bench.run.helpers import Helpers, helper_count
 from statevc_bench.run.judging import judge_clips
 from statevc_bench.run.pacing import paced
-from statevc_bench.run.rendering import Finished, Made, Renderer, finished, save
+from statevc_bench.run.rendering import Made, Renderer, Rounded, rounded, save
 from statevc_bench.run.scouts import common_cause, scouts_of
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.systems.command import Command
 from statevc_bench.systems.own import OwnCode, OwnFeatures, code_of
 
 log = logging.getLogger("statevc")
-Results = dict[str, Finished | Exception]  # by clip key
+Results = dict[str, Rounded | Exception]  # by clip key
 CPU_BATCH, GPU_BATCH = 32, 256  # clips
 AHEAD = 512  # clips past the batch under way, whose mixtures the helpers may fit
 
@@ -95,7 +95,7 @@ class Pipeline:
     def run(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
         """Make and judge the clips. A clip's failure is returned, and the rest go on."""
         if self._helpers:  # which may still be starting, so load the judges meanwhile
-            for judge in {j for clip in clips for j in clip.judges if isinstance(j, Model)}:
+            for judge in self._judges_with_work(clips):
                 with suppress(Exception):  # its turn will raise it again
                     self._workspace.load(judge)
             self._helpers.wait()
@@ -108,6 +108,14 @@ class Pipeline:
                 advance(sum(clip.key in failures for clip in own))
             failures |= self._scouts_first([c for c in own if c.key not in failures], advance)
         return failures
+
+    def _judges_with_work(self, clips: Sequence[Clip]) -> set[AnyModel]:
+        return {
+            judge
+            for clip in clips
+            for judge in clip.judges
+            if isinstance(judge, Model) and stored_verdict(self._workspace, clip, judge) is None
+        }
 
     def _scouts_first(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
         scouts = scouts_of(clips)
@@ -126,8 +134,9 @@ class Pipeline:
     def _run(self, clips: Sequence[Clip], advance: Callable[[int], object]) -> Failures:
         workspace, helpers = self._workspace, self._helpers
         failures: Failures = {}
-        if any(isinstance(clip.method, FeatureMethod | OwnFeatures) for clip in clips):
-            workspace.load(workspace.backbone.vocoder)
+        vocoded = (clip for clip in clips if isinstance(clip.method, FeatureMethod | OwnFeatures))
+        if any(stored_audio(workspace, clip) is None for clip in vocoded):
+            workspace.load(workspace.backbone.vocoder)  # a broken one ends the run
         renderer = Renderer(workspace, self._encodings)
         waiting: list[tuple[list[Clip], Future[Results]]] = []
         reached = started = 0
@@ -135,7 +144,7 @@ class Pipeline:
             missing = [clip for clip in batch if stored_audio(workspace, clip) is None]
             if not helpers:
                 failures |= self._complete(
-                    batch, _finished(missing, renderer.render(missing)), advance
+                    batch, _rounded(missing, renderer.render(missing)), advance
                 )
                 continue
             reached += len(batch)
@@ -144,7 +153,7 @@ class Pipeline:
                 [c for c in ahead if stored_audio(workspace, c) is None], helpers.processes
             )
             # The thread rounds and hashes this batch while the judges hear the one before.
-            rounding = helpers.thread.submit(_finished, missing, renderer.render(missing))
+            rounding = helpers.thread.submit(_rounded, missing, renderer.render(missing))
             for earlier, results in waiting:
                 failures |= self._complete(earlier, results.result(), advance)
             waiting = [(batch, rounding)]
@@ -187,8 +196,8 @@ class Pipeline:
         return failures
 
 
-def _finished(clips: list[Clip], made: list[Made | Exception]) -> Results:
-    return {clip.key: finished(own) for clip, own in zip(clips, made, strict=True)}
+def _rounded(clips: list[Clip], made: list[Made | Exception]) -> Results:
+    return {clip.key: rounded(own) for clip, own in zip(clips, made, strict=True)}
 
 
 def _by_code(clips: Sequence[Clip]) -> dict[OwnCode | None, list[Clip]]:

@@ -9,18 +9,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from statevc.compute.runtime import Model
 from statevc.compute.stopwatch import Stopwatch
 from statevc.io.files import sha256
 from statevc_bench.corpora.pairs import Pair, digest
 from statevc_bench.results.formats import FORMAT
 from statevc_bench.results.run import PROTOCOL, system_record
+from statevc_bench.run.clips import parts_of
 from statevc_bench.run.fitting import Fitting, is_fitted
+from statevc_bench.run.plan import Plan
 from statevc_bench.run.setup import Setup
 from statevc_bench.run.workspace import Workspace
+from statevc_bench.scores.scoring import in_table_order
+from statevc_bench.scores.scripts import stray_scripts
 from statevc_bench.store import keys
 from statevc_bench.systems.command import Command
 from statevc_bench.systems.own import OwnCode, code_of
 from statevc_bench.systems.sessions import Live, UserClass
+from statevc_bench.systems.system import System
 from statevc_bench.systems.worker import is_users
 
 STAGES = ("load", "encode", "convert", "vocode", "asr", "speaker")
@@ -59,6 +67,30 @@ def describe_pairs(setup: Setup, every_pair: Sequence[Pair], seed: int) -> dict[
         "sha256_of_all": digest(every_pair),
         "without_text": sum(pair.source.text is None for pair in pairs),
         "kept": len(pairs[: setup.keep]),
+    }
+
+
+def describe_scores(
+    setup: Setup, workspace: Workspace, plan: Plan, scores: pd.DataFrame, languages: set[str]
+) -> dict[str, Any]:
+    """What the scores mean, and what they rest on."""
+    spoken = map(setup.scoring.language_of, plan.spoken())
+    texts = scores["normalised_text"], scores["normalised_hypothesis"]
+    judges = [measure.judge for measure in setup.measures]
+    arithmetics = [own.arithmetic(workspace.runtime) for own in judges if isinstance(own, Model)]
+
+    def weights_of(system: System) -> list[str]:
+        """The files on which its SIM, WER and CER depend."""
+        parts = parts_of(system.method, workspace) + judges[:2]
+        own = dict.fromkeys(w for part in parts if isinstance(part, Model) for w in part.weights)
+        return [workspace.weights(weights)["file"] for weights in own]
+
+    return {
+        "scoring": setup.scoring.describe(languages),
+        "metrics": [*map(dataclasses.asdict, in_table_order(setup.metrics, languages))],
+        "left_out": [*setup.left_out, *stray_scripts(zip(spoken, *texts, strict=True))],
+        "weights_of": {system.name: weights_of(system) for system in setup.systems},
+        "precision": sorted(filter(None, {*scores["precision"], *arithmetics})) or ["fp32"],
     }
 
 

@@ -121,7 +121,8 @@ class Renderer:
     def _finish(self, model: AnyModel | None, batch: Sequence[tuple[Any, Facts]]) -> list[Made]:
         values = [value for value, _ in batch]
         waves = self._workspace.load(model)(values) if model else values
-        ran_in = self._workspace.runtime.ran_in if model and model.follows_precision else []
+        runtime = self._workspace.runtime
+        ran_in = runtime.ran_in if model and model.arithmetic(runtime) else []
         return [
             (wave, facts | {"precision": precision})
             for wave, (_, facts), precision in zip_longest(waves, batch, ran_in)
@@ -138,13 +139,13 @@ def _are_short(clip: Clip) -> bool:
 
 
 @dataclass(frozen=True)
-class Finished:
+class Rounded:
     pcm: Pcm  # as it would be saved
     wave: Wave  # the same, as judges hear it
     facts: Facts
 
 
-def finished(made: Made | Exception) -> Finished | Exception:
+def rounded(made: Made | Exception) -> Rounded | Exception:
     """Round to 16 bits and hash. Any thread may do this."""
     if isinstance(made, Exception):
         return made
@@ -153,10 +154,10 @@ def finished(made: Made | Exception) -> Finished | Exception:
     except UserError as error:
         return error
     facts = {"audio": audio.content_hash(pcm), "clipped": clipped, "precision": None} | made[1]
-    return Finished(pcm, audio.from_pcm(pcm), facts)
+    return Rounded(pcm, audio.from_pcm(pcm), facts)
 
 
-def save(workspace: Workspace, clip: Clip, result: Finished) -> None:
+def save(workspace: Workspace, clip: Clip, result: Rounded) -> None:
     store, key = workspace.store, audio_key(result.facts["audio"])
     store.put(clip.key, result.facts)
     if clip.keep and store.get(key) is None:

@@ -3,41 +3,37 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from statevc.compute.runtime import Model
 from statevc.compute.stopwatch import Stopwatch, stage
-from statevc.io import audio
-from statevc.io.audio import Pcm
 from statevc.io.errors import UserError, describe
 from statevc.weights.download import Release
 from statevc.weights.locate import Weights, warn_of_unreleased
 from statevc_baselines.interfaces import CorpusFit
 from statevc_bench.corpora.conditions import Inputs
 from statevc_bench.corpora.pairs import Pair
-from statevc_bench.corpora.recordings import Recording
 from statevc_bench.corpora.splits import Split, archives, fetch_splits
 from statevc_bench.judges.language import SpokenLanguage
 from statevc_bench.report.build import report_files, write_report
-from statevc_bench.results.publishing import CORE, LOCAL, RATINGS, check_free, publishing
+from statevc_bench.results.publishing import CORE, LOCAL, RATINGS, check_free
 from statevc_bench.results.run import Run, clip_path, input_path, pairs_frame, scores_frame
 from statevc_bench.results.saving import save_run
 from statevc_bench.run import attempts
 from statevc_bench.run.clips import Clip, Failures, parts_of
 from statevc_bench.run.fitting import Fitting, is_fitted
+from statevc_bench.run.kept_audio import keep_audio
 from statevc_bench.run.language import check_language
 from statevc_bench.run.pipeline import Pipeline, in_work_order
 from statevc_bench.run.plan import Cell, Plan
 from statevc_bench.run.provenance import (
     describe_local,
     describe_pairs,
+    describe_scores,
     describe_setup,
     describe_work,
     seconds_so_far,
@@ -45,10 +41,7 @@ from statevc_bench.run.provenance import (
 from statevc_bench.run.setup import Setup
 from statevc_bench.run.timing import time_system
 from statevc_bench.run.workspace import Workspace
-from statevc_bench.run.worst import worst_audio
 from statevc_bench.scores.measures import Measure, check_languages
-from statevc_bench.scores.scoring import in_table_order
-from statevc_bench.scores.scripts import stray_scripts
 from statevc_bench.store import keys
 from statevc_bench.store.segments import Store
 from statevc_bench.systems.anchors import Existing
@@ -83,8 +76,7 @@ class Runner:
         parts += [SpokenLanguage()] if setup.checks_language and self.systems else []
         models = [part for part in parts if isinstance(part, Model)]
         self.weights: list[Weights] = list(dict.fromkeys(w for m in models for w in m.weights))
-        reduces = any(model.follows_precision for model in models) and not setup.download_only
-        if setup.runtime.precision != "fp32" and reduces:
+        if setup.runtime.precision != "fp32" and models and not setup.download_only:
             with stage("load"):
                 arithmetic = setup.launcher.arithmetic(workspace)
             workspace.runtime = replace(setup.runtime, settled=arithmetic)
@@ -202,49 +194,18 @@ class Runner:
         record = describe_setup(setup, self.fitting)
         record |= {"pairs": describe_pairs(setup, every_pair, seed), "weights": weights}
         record["condition"] = self.inputs.describe()
-        record["scoring"] = setup.scoring.describe(languages)
-        record["metrics"] = [*map(asdict, in_table_order(setup.metrics, languages))]
-        record["left_out"] = [*record["left_out"], *self._stray_scripts(plan, scores)]
+        record |= describe_scores(setup, self.workspace, plan, scores, languages)
         record |= describe_work(setup, self.workspace, len(plan.clips.by_key), len(clips))
-        record["weights_of"] = {system.name: self._weights_of(system) for system in self.systems}
-        record["precision"] = self._precisions(scores)
         record |= {"speed": self._speeds(plan, failed)} if setup.speed else {}
         record["seconds"] = seconds_so_far(watch)
         run = save_run(Run(output_dir, record, listed, scores, describe_local(setup, pairs)))
         _log_failures(run)
         try:
-            kept, worst = pairs[: setup.keep], []
-            if kept:
-                worst = worst_audio(
-                    scores, self.systems, pairs, plan.clips, self.workspace, self.work
-                )
-                self.workspace.sessions.close()
-            with publishing(output_dir) as staging:
-                _save_clips(chain(plan.kept_audio(), worst), staging, bool(run.unreleased))
-                _save_inputs([*kept, *(pair for _, pair, _ in worst)], staging)
+            keep_audio(run, self.systems, pairs, plan, self.workspace, self.work)
             return run, write_report(run)
         except BaseException:
             log.error("The scores are safe in %s. statevc-report makes their tables.", output_dir)
             raise
-
-    def _stray_scripts(self, plan: Plan, scores: pd.DataFrame) -> list[str]:
-        languages = map(self.setup.scoring.language_of, plan.spoken())
-        texts = scores["normalised_text"], scores["normalised_hypothesis"]
-        return stray_scripts(zip(languages, *texts, strict=True))
-
-    def _precisions(self, scores: pd.DataFrame) -> list[str]:
-        """What the vocoder and the judges ran in, of those that have a choice."""
-        used = set(scores["precision"]) - {""}
-        judges = (measure.judge for measure in self.setup.measures)
-        if any(isinstance(judge, Model) and judge.follows_precision for judge in judges):
-            used.add(self.workspace.runtime.arithmetic)
-        return sorted(used) or ["fp32"]
-
-    def _weights_of(self, system: System) -> list[str]:
-        """The files on which its SIM, WER and CER depend."""
-        parts = parts_of(system.method, self.workspace) + [m.judge for m in self.setup.measures[:2]]
-        own = dict.fromkeys(w for part in parts if isinstance(part, Model) for w in part.weights)
-        return [self.workspace.weights(weights)["file"] for weights in own]
 
     def _check_folder(self, folder: Path, pairs: Sequence[Pair]) -> None:
         """Fail now, rather than after the work."""
@@ -301,21 +262,6 @@ class Runner:
             for clip in own:
                 clip.method = method
         return failures
-
-
-def _save_clips(clips: Iterable[tuple[System, Pair, Pcm]], folder: Path, unreleased: bool) -> None:
-    comment = "Made with weights that are not the released ones." if unreleased else ""
-    for system, pair, pcm in clips:
-        audio.write(folder / clip_path(system.name, pair.name), pcm, comment)
-
-
-def _save_inputs(kept: Sequence[Pair], folder: Path) -> None:
-    for utterance in {u for pair in kept for u in (pair.source, pair.reference)}:
-        try:
-            pcm, _ = audio.quantise(Recording.of(utterance).read())
-        except UserError:
-            continue  # its pairs have failed, with this cause
-        audio.write(folder / input_path(utterance.id), pcm)
 
 
 def _log_failures(run: Run) -> None:

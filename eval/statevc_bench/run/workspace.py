@@ -91,9 +91,7 @@ class Workspace:
                 keys.code(Path(inspect.getfile(type(part)))),
                 [self.weights(weights)["sha256"] for weights in part.weights] if is_model else [],
                 (code := code_of(part)) and self.attempts[code],
-                is_model
-                and part.follows_precision
-                and (self.runtime.arithmetic, self.runtime.vocoder_arithmetic),
+                is_model and part.arithmetic(self.runtime),
             )
         return self._identities[part]
 

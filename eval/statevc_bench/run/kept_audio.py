@@ -1,31 +1,65 @@
-"""The audio of each system's worst pairs, which are known only once all pairs are scored."""
+"""Saving a run's audio: its first pairs, and each system's worst ones."""
 
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import pandas as pd
 
+from statevc.io import audio
 from statevc.io.audio import Pcm
+from statevc.io.errors import UserError
 from statevc.io.wording import counted
 from statevc_bench.corpora.pairs import Pair
+from statevc_bench.corpora.recordings import Recording
+from statevc_bench.results.publishing import publishing
+from statevc_bench.results.run import Run, clip_path, input_path
 from statevc_bench.results.worst import worst_pairs
 from statevc_bench.run.clips import Clip, Clips, Failures, stored_audio
 from statevc_bench.run.own_code import agree
+from statevc_bench.run.plan import Plan
 from statevc_bench.run.workspace import Workspace
 from statevc_bench.store import keys
 from statevc_bench.systems.system import System
 
 log = logging.getLogger("statevc")
+Work = Callable[[list[Clip]], Failures]
 
 
-def worst_audio(
+def keep_audio(
+    run: Run,
+    systems: Sequence[System],
+    pairs: Sequence[Pair],
+    plan: Plan,
+    workspace: Workspace,
+    work: Work,
+) -> None:
+    """Write those clips into the run's folder, with their sources and references."""
+    if not (first := pairs[: run.record["pairs"]["kept"]]):
+        return
+    worst = _worst_audio(run.scores, systems, pairs, plan.clips, workspace, work)
+    workspace.sessions.close()
+    comment = "Made with weights that are not the released ones." if run.unreleased else ""
+    kept = [*first, *(pair for _, pair, _ in worst)]
+    with publishing(run.folder) as staging:
+        for system, pair, pcm in chain(plan.kept_audio(), worst):
+            audio.write(staging / clip_path(system.name, pair.name), pcm, comment)
+        for utterance in {u for pair in kept for u in (pair.source, pair.reference)}:
+            try:
+                pcm, _ = audio.quantise(Recording.of(utterance).read())
+            except UserError:
+                continue  # its pairs have failed, with this cause
+            audio.write(staging / input_path(utterance.id), pcm)
+
+
+def _worst_audio(
     scores: pd.DataFrame,
     systems: Sequence[System],
     pairs: Sequence[Pair],
     clips: Clips,
     workspace: Workspace,
-    work: Callable[[list[Clip]], Failures],
+    work: Work,
 ) -> list[tuple[System, Pair, Pcm]]:
     """Take it from the store, or have `work` convert those pairs again.
 
