@@ -116,11 +116,40 @@ def test_separate_runs_share_a_plot_only_if_their_condition_alone_differs(report
     assert changes[0] == ""
     assert [*map(float, changes[1:])] == pytest.approx([-0.1, -0.3])
     for other, message in (
-        (run("d", 0.7, "stack=embedded", source_snr=5), "differ in their stack"),
+        (run("d", 0.7, "stack=embedded", source_snr=5), "the stack differs"),
         (run("e", 0.7, source_snr=5, reference_snr=5), "in two conditions"),
         (run("f", 0.7, source_snr=10), "has another run's condition"),
     ):
         assert message in report(clean, noisy, other, "--output", tmp_path / "refused").err
+
+
+def test_a_plot_refuses_runs_on_other_audio_under_the_same_names(report, tmp_path):
+    def run(name, fingerprint, **condition):
+        def edit(own):
+            own.record["condition"], own.pairs["source_fingerprint"] = condition, fingerprint
+
+        return fabricate(tmp_path / name, count=5, edit=edit)
+
+    done = report(run("a", "1:1"), run("b", "2:2", source_snr=5), "--output", tmp_path / "plot")
+    assert (done.status, "the audio of" in done.err) == (1, True)
+
+
+@pytest.mark.parametrize("condition", [{}, {"source_snr": 5}], ids=["joined", "robustness"])
+def test_a_warning_about_scores_reaches_every_table_and_figure_that_shows_them(
+    report, tmp_path, condition
+):
+    warning = "9 of 9 transcripts in Hindi are in another script than their text."
+
+    def edit(own):
+        own.record |= {"condition": condition, "left_out": ["Left out: kDOT (skipped).", warning]}
+
+    plain = fabricate(tmp_path / "a", count=5)
+    warned = fabricate(tmp_path / "b", "method=knnvc", count=5, edit=edit)
+    assert report(plain, warned, "--output", tmp_path / "both").status == 0
+    floats = [own for own in (tmp_path / "both").rglob("*.tex") if own.name != "protocol.tex"]
+    assert len(floats) >= 2
+    assert [own.read_text().count(warning) for own in floats] == [1] * len(floats)
+    assert not any("kDOT" in own.read_text() for own in floats)
 
 
 @pytest.mark.parametrize(

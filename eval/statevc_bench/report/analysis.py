@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from statevc.io.errors import UserError
-from statevc.io.wording import counted
 from statevc_bench.report import departures
 from statevc_bench.report.comparisons import Comparisons, Verdict
 from statevc_bench.results.layout import Output, Part, Row
-from statevc_bench.results.run import Run
+from statevc_bench.results.run import Run, score_warnings
 from statevc_bench.scores.metrics import PAPER_METRICS, Metric
 from statevc_bench.scores.opinions import MOS_METRICS, Opinions
 from statevc_bench.scores.statistics import MIN_PAIRS, MIN_SPEAKERS, Estimate
@@ -179,7 +178,7 @@ class Analysis:
         pairs = self.record["pairs"]
         count, total = int(pairs["count"]), int(pairs["of"])
         if count == total:
-            return "all " * (total > 1) + counted(total, "pair")
+            return f"all {total:,} pairs" if total > 1 else "1 pair"
         if pairs.get("set") == "quick":
             return f"{count:,} of {total:,} pairs, from the balanced quick set"
         return f"first {count:,} of {total:,} pairs"
@@ -207,7 +206,7 @@ class Analysis:
         vocoded_in = set(self.results.scores["precision"])
         if "bf16" in self.record.get("precision", []) or "fp16" in vocoded_in:
             notes.append("Computed in 16 bits (precision=fast), which may move WER a little.")
-        return notes + departures.departures(self.record)
+        return notes + departures.departures(self.record) + score_warnings([self.results])
 
     @cached_property
     def interval_note(self) -> str:

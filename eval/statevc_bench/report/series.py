@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from statevc.io.errors import UserError, raise_all
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.departures import level_name, levels
-from statevc_bench.results.run import Run
+from statevc_bench.results.comparable import Facts, differing_facts, differing_pairs
+from statevc_bench.results.run import Run, score_warnings
 
 
 class Series:
@@ -29,7 +29,8 @@ class Series:
         for ((key, level),), analysis in sorted(found.items(), key=lambda item: item[0]):
             self.varied.setdefault(key, {})[level] = analysis
         # For what tables say of all the runs: the first, with only the levels that they share.
-        common = runs[0].record | {"condition": dict(shared)}
+        common = runs[0].record | {"condition": dict(shared), "left_out": score_warnings(runs)}
+        common["precision"] = [own for run in runs for own in run.record.get("precision", [])]
         self.common = Analysis(replace(runs[0], record=common))
         self.systems = {name: own for run in runs for name, own in run.systems.items()}
         self.metrics = runs[0].metrics[:2]
@@ -47,24 +48,17 @@ class Series:
         ]
 
 
+def _facts(run: Run) -> Facts:
+    facts: Facts = {"choice of pairs": run.record["pairs"]["sha256"][:12]}
+    for name, system in run.systems.items():
+        if system.is_repeatable:
+            facts[f"method of {name}"] = {"class": system.builtin, **system.changes}
+    if noise := run.record.get("condition", {}).get("noise_files"):
+        facts["noise"] = noise
+    return facts
+
+
 def _check_comparable(runs: Sequence[Run]) -> None:
-    problems, seen = [], dict[str, tuple[object, Path]]()
-    for run in runs:
-        record = run.record
-        facts = {key: record.get(key) or None for key in ("protocol", "stack", "scoring")}
-        facts |= {"pairs": record["pairs"]["sha256"], "backbone": record["config"]["stack"]}
-        facts |= {f"{m.name} judge": record["judges"].get(m.name) for m in run.metrics[:2]}
-        facts["texts"] = [*run.pairs["text"]]
-        facts |= {own["file"]: own["sha256"] for own in record["weights"]}
-        facts |= {
-            f"settings of {name}": (own.builtin, own.changes)
-            for name, own in run.systems.items()
-            if own.is_repeatable
-        }
-        if noise := record.get("condition", {}).get("noise_files"):
-            facts["noise"] = noise
-        for name, value in facts.items():
-            other, where = seen.setdefault(name, (value, run.folder))
-            if other != value:
-                problems.append(f"{where} and {run.folder} differ in their {name}")
-    raise_all(["these runs can't share a robustness plot:", *problems] if problems else [])
+    ids = runs[0].pairs[["source", "reference"]]
+    if problems := [*differing_facts(runs, _facts)] or [*differing_pairs(runs, ids)]:
+        raise_all(["these runs can't share a robustness plot:", *problems])

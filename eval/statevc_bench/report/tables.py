@@ -75,7 +75,7 @@ def scores_table(analysis: Analysis, output: Output) -> Table:
         for row in rows
         if row.label != analysis.name(row.system)
     ]
-    table.notes += record["left_out"]
+    table.notes += [note for note in record["left_out"] if note not in analysis.caveats]
     table.notes += [
         f"{weights['file']} is unchecked: no hash of its release is on record."
         for weights in record["weights"]

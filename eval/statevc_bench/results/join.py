@@ -4,79 +4,37 @@ import dataclasses
 import logging
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from statevc.io.errors import UserError, raise_all
-from statevc_bench.corpora.recordings import same_audio
+from statevc_bench.results.comparable import Facts, differing_facts, differing_pairs
 from statevc_bench.results.layout import Output, Part, Row
 from statevc_bench.results.publishing import CORE, LOCAL, RATINGS, check_free, publishing
-from statevc_bench.results.run import Run, input_path, system_record
+from statevc_bench.results.run import Run, input_path, score_warnings, system_record
 from statevc_bench.results.saving import save_run
 from statevc_bench.scores.opinions import TEXT_COLUMNS
 
 log = logging.getLogger("statevc")
 _IDS = ["source", "reference"]
-_CONTENT = ["text", "source_seconds", "reference_seconds", "source_speaker", "reference_speaker"]
-_CONTENT += ["language"]  # which only runs with other speech than English have
 
 
-def _facts(results: Run) -> dict[str, Any]:
-    record = results.record
-    return {
-        "protocol": record["protocol"],
-        "stack": record["stack"],
-        "backbone": record["config"]["stack"]["backbone"],
-        "condition": record.get("condition") or {},
-        "scoring": record.get("scoring") or {},
-        "pair list": f"{record['pairs']['sha256_of_all'][:12]} ({record['pairs']['of']:,} pairs)",
-        **{f"{name} judge": judge for name, judge in record["judges"].items() if name != "cer"},
-        **{f"weights in {w['file']}": w["sha256"][:12] for w in record["weights"]},
-    }
-
-
-def _differing_facts(runs: Sequence[Run]) -> Iterator[str]:
-    seen: dict[str, tuple[Any, Path]] = {}
-    for run in runs:
-        for name, value in _facts(run).items():
-            other, where = seen.setdefault(name, (value, run.folder))
-            if isinstance(value, dict) and isinstance(other, dict):
-                differing = [key for key in other | value if other.get(key) != value.get(key)]
-                other, value = ({key: d.get(key) for key in differing} for d in (other, value))
-            if other != value:
-                yield f"the {name} differs: {other} in {where}, {value} in {run.folder}"
-
-
-def _differing_pairs(runs: Sequence[Run], ids: pd.DataFrame) -> Iterator[str]:
-    first, *others = frames = [ids.merge(run.pairs) for run in runs]
-    for number, (run, theirs) in enumerate(zip(runs[1:], others, strict=True), 1):
-        one, other = (
-            own.reindex(columns=_CONTENT).astype(object).fillna("") for own in (first, theirs)
-        )
-        if (unequal := one.ne(other)).any(axis=None):
-            column = str(unequal.any().idxmax())
-            source = ids["source"][unequal[column]].iloc[0]
-            yield f"the corpus differs: {column} of {source}'s pair, in {run.folder}"
-        for role in ("source", "reference"):
-            prints = [frame[f"{role}_fingerprint"] for frame in frames[: number + 1]]
-            for id, *earlier, own in zip(ids[role], *prints, strict=True):
-                if not all(same_audio(other, own) for other in earlier):
-                    yield f"the audio of {id} differs, in {run.folder}"
-                    break
+def _condition(run: Run) -> Facts:
+    return {"condition": run.record.get("condition") or {}}
 
 
 def _shared_pairs(runs: Sequence[Run], shortest: Run) -> pd.DataFrame:
     """The shortest run's pairs, if every run has them and scores them alike."""
     ids = shortest.pairs[_IDS]
     lacking = [run for run in runs if not shortest.by_pair.keys() <= run.by_pair.keys()]
-    problems = [*_differing_facts(runs)] or [
+    problems = [*differing_facts(runs, _condition)] or [
         f"{run.folder} lacks some pairs of {shortest.folder}; run both with the same pairs.set"
         for run in lacking
     ]
-    if problems := problems or [*_differing_pairs(runs, ids)]:
+    if problems := problems or [*differing_pairs(runs, ids)]:
         raise_all(["these runs can't share a table:", *problems])
     # Format 1 has no fingerprints.
     fullest = max(runs, key=lambda run: run.pairs["source_fingerprint"].ne("").any())
@@ -110,9 +68,10 @@ def join(runs: Sequence[Run], folder: Path, compare_to: str | None) -> Run:
     untitled = "Added" if len(blocks) > 1 else ""
     parts = [Part(rows, title or untitled) for title, rows in blocks.items()]
     absent = [method for run in runs for output in run.outputs for method in output.absent]
-    output = Output("results", caption="Joined runs", parts=parts, absent=absent)
+    caption = "Joined runs" if len(runs) > 1 else "Results"
+    output = Output("results", caption=caption, parts=parts, absent=absent)
 
-    notes = []
+    notes = score_warnings(runs)
     if any(len(run.pairs) > len(pairs) for run in runs):
         notes.append(f"Left out: the pairs beyond the {len(pairs):,} that every run has.")
     if lost := {m.label for run in runs for m in run.metrics if m not in metrics}:

@@ -254,5 +254,14 @@ class Run:
         return stamp
 
 
+def score_warnings(runs: Iterable[Run]) -> list[str]:
+    """Why some of these runs' scores may mislead. Whatever shows the scores must repeat that.
+
+    run.json keeps these sentences in `left_out`, beside those on what a table lacks.
+    """
+    notes = (note for run in runs for note in run.record["left_out"])
+    return list(dict.fromkeys(note for note in notes if not note.startswith("Left out:")))
+
+
 def system_record(system: SystemInfo) -> dict[str, Any]:
     return {own.name: getattr(system, own.name) for own in dataclasses.fields(SystemInfo)}
