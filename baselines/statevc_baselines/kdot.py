@@ -1,6 +1,6 @@
 """kDOT (Selitskiy and Kocharekar, arXiv:2505.04382).
 
-No code was released. The cost, the regulariser and the stopping rule are our reading.
+No code was released. The cost, the regulariser and the stopping rule are our assumptions.
 """
 
 from __future__ import annotations

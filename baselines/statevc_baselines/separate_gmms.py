@@ -1,4 +1,4 @@
-"""Table 2's variants of StateVC with a mixture per utterance. No code was released: a reading."""
+"""Table 2's variants of StateVC with a mixture per utterance. No code was released for them."""
 
 from concurrent.futures import Executor
 from typing import Literal

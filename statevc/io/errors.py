@@ -42,6 +42,8 @@ def command() -> Iterator[None]:
 
 def raise_all(problems: Sequence[str]) -> None:
     """Raise one error that lists the problems, if there are any."""
-    if problems:
-        more = len(problems) - MAX_LISTED
-        raise UserError("\n".join([*problems[:MAX_LISTED], *[f"and {more} more"] * (more > 0)]))
+    lines = list(problems[:MAX_LISTED])
+    if len(problems) > MAX_LISTED:
+        lines.append(f"and {len(problems) - MAX_LISTED} more")
+    if lines:
+        raise UserError("\n".join(lines))

@@ -7,13 +7,21 @@ from statevc.io.errors import UserError
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def readable(size: float) -> str:
     from tqdm import tqdm
 
     return str(tqdm.format_sizeof(size, "B"))
+
+
+def check_known(what: str, names: Iterable[str], valid: Iterable[str]) -> None:
+    """Refuse the first of `names` that isn't `valid`. The message is `what`, then that name."""
+    choices = set(valid)
+    for name in names:
+        if name not in choices:
+            raise unknown(f"{what} {name}", name, choices)
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> UserError:

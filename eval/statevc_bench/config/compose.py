@@ -100,7 +100,7 @@ def expand(arguments: Sequence[str], multirun: bool) -> list[list[str]]:
             raise UserError(f"{line}: list the values, as {key}=a,b")
         values = list(override.sweep_string_iterator())
         if not multirun:
-            as_list = f"write {key}=[{','.join(values)}] for one run, or " * (key not in GROUPS)
+            as_list = "" if key in GROUPS else f"write {key}=[{','.join(values)}] for one run, or "
             raise UserError(f"{line}: {as_list}add -m for a run each")
         choices.append([f"{key}={value}" for value in values])
     return [list(run) for run in itertools.product(*choices)]
@@ -184,9 +184,8 @@ def _check_key(key: str, node: Any) -> None:
         if not isinstance(node, dict) or part not in node:
             if prefix in ("data.", "launcher.") and (having := _options_with(key)):
                 raise UserError(f"{key} needs {prefix[:-1]}={' or '.join(having)}")
-            hint = f" (for another setting of the method, write +{key})" * (
-                prefix in ("sweep.", "method.")
-            )
+            takes_any = prefix in ("sweep.", "method.")
+            hint = f" (for another setting of the method, write +{key})" if takes_any else ""
             raise unknown(f"{key}: no such key{hint}", prefix + part, (prefix + k for k in valid))
         node, prefix = node[part], f"{prefix}{part}."
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from statevc.io.errors import UserError
-from statevc.io.wording import unknown
+from statevc.io.wording import check_known
 from statevc_bench.config.compose import Configs
 from statevc_bench.config.own_class import is_own_class
 from statevc_bench.config.systems import family, given_system, systems
@@ -53,8 +53,8 @@ class Experiment:
                 f"experiment={self.name} has fixed systems: it takes no method or sweep"
             )
         outputs = [self._output(asked) for asked in read]
-        for name in (name for name, met in self._skip.items() if not met):
-            raise unknown(f"skip: experiment={self.name} has no row {name}", name, self.systems)
+        unmet = (name for name, met in self._skip.items() if not met)
+        check_known(f"skip: experiment={self.name} has no row", unmet, self.systems)
         alone = not self.systems
         for output, added in zip(outputs, (asked.added for asked in read), strict=True):
             parts = list(output.parts)

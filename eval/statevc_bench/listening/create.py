@@ -13,7 +13,7 @@ import pandas as pd
 from statevc.io import audio
 from statevc.io.audio import Wave
 from statevc.io.errors import UserError
-from statevc.io.wording import counted, unknown
+from statevc.io.wording import check_known, counted
 from statevc_bench.listening.loudness import gains
 from statevc_bench.listening.remake import HINT, ClipId, Remaker
 from statevc_bench.listening.study import Stimulus, Study
@@ -87,9 +87,7 @@ def create(
 
 def _systems(results: Run, chosen: Sequence[str]) -> list[str]:
     """The systems to rate besides real speech: by default, those of the run's first table."""
-    for name in chosen:
-        if name not in results.systems:
-            raise unknown(f"{results.folder} has no system {name}", name, results.systems)
+    check_known(f"{results.folder} has no system", chosen, results.systems)
     names = chosen or [row.system for row in results.outputs[0].rows]
     if not (names := [name for name in dict.fromkeys(names) if name not in REAL_SPEECH]):
         raise UserError(f"{results.folder}: has only real speech, and nothing to compare with it")

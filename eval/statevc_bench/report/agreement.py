@@ -87,13 +87,14 @@ def _contests(analysis: Analysis, output: Output, kind: str) -> list[_Contest]:
     return sorted(found, key=lambda contest: [*_MEANINGS].index(contest.verdict))
 
 
-def agreement_tables(analysis: Analysis, output: Output) -> dict[str, Table]:
-    """A table for each kind of which the run has several judges, by a name for its files."""
-    return {
-        f"{kind}_agreement": _table(analysis, kind, contests)
-        for kind in _KINDS
-        if (contests := _contests(analysis, output, kind))
-    }
+def agreement(analysis: Analysis, output: Output) -> tuple[dict[str, Table], list[str]]:
+    """For each kind that has several judges: a table, by a name for its files, and sentences."""
+    tables, sentences = {}, []
+    for kind in _KINDS:
+        if contests := _contests(analysis, output, kind):
+            tables[f"{kind}_agreement"] = _table(analysis, kind, contests)
+            sentences.append(_sentences(analysis, kind, contests))
+    return tables, sentences
 
 
 def _table(analysis: Analysis, kind: str, contests: list[_Contest]) -> Table:
@@ -121,14 +122,6 @@ def _table(analysis: Analysis, kind: str, contests: list[_Contest]) -> Table:
         table.notes.append("Bold is a real difference (paired test, corrected p < 0.05).")
     table.notes += [f"{k.capitalize()}: {text}." for k, text in _MEANINGS.items() if k in verdicts]
     return table
-
-
-def agreement_sentences(analysis: Analysis, output: Output) -> list[str]:
-    return [
-        _sentences(analysis, kind, contests)
-        for kind in _KINDS
-        if (contests := _contests(analysis, output, kind))
-    ]
 
 
 def _sentences(analysis: Analysis, kind: str, contests: list[_Contest]) -> str:

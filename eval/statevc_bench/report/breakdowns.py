@@ -30,7 +30,7 @@ def by_sex(analysis: Analysis, output: Output, metric: Metric) -> Table | None:
         data += [
             {"system": row.system, "label": row.label}
             | {"source_sex": name[0], "reference_sex": name[-1], "pairs": estimate.count}
-            | estimate.columns(metric.name, -np.inf if metric.pooling == "mean" else 0)
+            | estimate.columns(metric.name, metric.floor)
             for name, estimate in own.items()
         ]
     table.data = pd.DataFrame(data)

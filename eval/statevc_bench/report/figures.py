@@ -11,14 +11,25 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from statevc_bench.report.analysis import Analysis
-from statevc_bench.report.style import COLOURS, legend, new_figure, save, styled, styles, typeset
+from statevc_bench.report.style import (
+    COLOURS,
+    anchor_styles,
+    legend,
+    new_figure,
+    save,
+    spans_widely,
+    styled,
+    styles,
+    tick_logarithmically,
+    typeset,
+)
 from statevc_bench.results.layout import Output, Part, Row
 from statevc_bench.scores.metrics import Metric
 
-SIM_COLOUR, WER_COLOUR, ANCHOR_COLOUR = COLOURS[0], COLOURS[1], "#666666"
+SIM_COLOUR, WER_COLOUR = COLOURS[:2]
 SHADE: dict[str, Any] = {"color": "#000000", "alpha": 0.09, "linewidth": 0}
 AXIS_TITLES = {
     "lambda": "Conversion strength λ",
@@ -32,9 +43,8 @@ PROTOCOL_REFERENCE = (5, 10)  # seconds
 def draw(analysis: Analysis, output: Output, path: Path) -> None:
     """Write the output's figure to `path` with the suffixes .png and .pdf."""
     painters = {"panels": _panels, "sweep": _sweep, "tradeoff": _tradeoff, "table": _tradeoff}
-    warning = "The weights are not the released ones." if analysis.warning else ""
     with styled():
-        save(painters[output.kind](analysis, output), path, warning)
+        save(painters[output.kind](analysis, output), path, bool(analysis.warning))
 
 
 def _series(analysis: Analysis, metric: Metric, rows: Sequence[Row]) -> tuple[Any, Any]:
@@ -165,13 +175,9 @@ def _tradeoff(analysis: Analysis, output: Output) -> Figure:
     rate = analysis.error_rate
     axes = figure.add_subplot()
     axes.set(xlabel=f"{rate.label} (%), lower is better", ylabel="SIM, higher is better")
-    own_styles, anchor_markers, lines = styles(), itertools.cycle("osD"), []
+    colours, greys, lines = styles(), anchor_styles(), []
     for curve in curves:
-        style: dict[str, Any] = {"color": ANCHOR_COLOUR, "markerfacecolor": "white"}
-        if analysis.systems[curve.rows[0].system].anchor:
-            style["marker"] = next(anchor_markers)
-        else:
-            style = next(own_styles)
+        style = next(greys if analysis.systems[curve.rows[0].system].anchor else colours)
         if len(curve.rows) == 1:
             style |= {"linestyle": "none", "markersize": 5}
         (wer, across), (sim, up) = (
@@ -181,12 +187,10 @@ def _tradeoff(analysis: Analysis, output: Output) -> Figure:
         axes.errorbar(*end, fmt="none", color=style["color"], alpha=0.4, linewidth=0.7)
         lines += axes.plot(wer, sim, zorder=3, label=curve.title, **style)
     wers = np.nan_to_num(_series(analysis, rate, output.rows)[0])
-    if 0 < 5 * wers.min() < wers.max():
+    if spans_widely(wers):
         axes.set_xscale("log", nonpositive="clip")
         axes.set_xlim(left=wers.min() / 1.6)
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        tick_logarithmically(axes.xaxis, (1, 2, 3, 5))
     axes.grid(alpha=0.2)
     legend(figure, lines, _about_curves(analysis, joined))
     return figure

@@ -180,7 +180,9 @@ def _tabular(table: Table, fit: _Fit) -> list[str]:
             body += [r"\midrule", rf"{span}{{\itshape {title}}} \\"]
         else:
             cells = [*map(text, row[:texts]), *map(figure, row[texts:], figures)]
-            body += [r"\midrule"] * (not body) + [" & ".join(cells) + r" \\"]
+            if not body:
+                body.append(r"\midrule")
+            body.append(" & ".join(cells) + r" \\")
     return [
         rf"\sbox0{{\begin{{tabular}}{{@{{}}{columns}}}",
         r"\toprule",

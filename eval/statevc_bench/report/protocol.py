@@ -1,6 +1,6 @@
 """A paragraph that says how a run was done, for a paper's experiments section."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from statevc.io.wording import counted
@@ -36,19 +36,22 @@ class Protocol:
 
     def markdown(self) -> str:
         """With citations as Pandoc takes them."""
-        pieces = (
-            " " * text.startswith(" ") + as_markdown(text) + (key and f" [@{key}]")
-            for text, key in self._pieces
-        )
-        return "".join(pieces) + (self._warning and f" **{as_markdown(self._warning)}**") + "\n"
+        return self._set(as_markdown, " ", " [@%s]", "**%s**")
 
     def latex(self) -> str:
-        pieces = (
-            "\n" * text.startswith(" ") + escape(text) + (key and rf"~\cite{{{key}}}")
-            for text, key in self._pieces
-        )
-        warning = self._warning and f"\n\\textbf{{{escape(self._warning)}}}"
-        return "".join(pieces) + warning + "\n"
+        return self._set(escape, "\n", r"~\cite{%s}", r"\textbf{%s}")
+
+    def _set(self, escaped: Callable[[str], str], space: str, citation: str, bold: str) -> str:
+        parts = []
+        for text, key in self._pieces:
+            if text.startswith(" "):  # which escaping drops
+                parts.append(space)
+            parts.append(escaped(text))
+            if key:
+                parts.append(citation % key)
+        if self._warning:
+            parts += [space, bold % escaped(self._warning)]
+        return "".join(parts) + "\n"
 
 
 def _class(config: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 from statevc.io.errors import UserError
 from statevc_bench.report.departures import levels
 from statevc_bench.report.latex import figure_float, table_float
+from statevc_bench.report.sections import figure_notes
 from statevc_bench.report.series import Series
 from statevc_bench.report.table import Cell, Table, heading
 from statevc_bench.results.layout import Output
@@ -27,12 +28,9 @@ def write_robustness(runs: Sequence[Run], folder: Path) -> str:
     series = Series(runs)
     if any(folder.resolve() == run.folder.resolve() for run in runs):
         raise UserError(f"{folder}: is one of the runs; give another folder for their plot")
-    table, notes = _tabulate(series), _notes(series)
+    table, failed = _tabulate(series), any(any(own.failed.values()) for _, own in series.steps())
+    notes = figure_notes(series.common, failed) + _about_inputs(series)
     wide = Output(NAME, width="full" if len(series.varied) > 1 else "column")
-    if series.common.has_intervals:
-        notes.append("Bars and bands are 95% confidence intervals.")
-    if any(any(run.failed.values()) for _, run in series.steps()):
-        notes.append("A system with failed pairs is scored on the rest.")
     texts = {
         f"{NAME}.md": table.markdown(),
         f"{NAME}.tex": table_float(table, Output(NAME), f"tab:{NAME}", series.common.warning),
@@ -46,11 +44,9 @@ def write_robustness(runs: Sequence[Run], folder: Path) -> str:
     return f"{table.plain()}\nThe plot is {folder / NAME}.png"
 
 
-def _notes(series: Series) -> list[str]:
+def _about_inputs(series: Series) -> list[str]:
     noises = {own.record.get("condition", {}).get("noise") for _, own in series.steps()} - {None}
     return [
-        f"{series.common.setting}.",
-        *series.common.caveats,
         *(f"The noise is {noise}." for noise in noises),
         "SIM is always to the whole, clean reference.",
     ]
@@ -76,7 +72,13 @@ def _tabulate(series: Series) -> Table:
                     line.update(change.columns(f"{metric.name}_change").items())
             table.rows.append(cells + [Cell()] * (len(table.header) - len(cells)))
             lines.append({key: levels(run.record).get(key) for key in series.varied} | line)
-    table.notes = [*_notes(series), series.common.interval_note]
+    common = series.common
+    table.notes = [
+        f"{common.setting}.",
+        *common.caveats,
+        *_about_inputs(series),
+        common.interval_note,
+    ]
     if baseline:
         table.notes.append("Δ: the change from the baseline, on the same pairs.")
     table.data = pd.DataFrame(lines)

@@ -1,6 +1,5 @@
 """The robustness plot: a column of panels for each condition, and a curve for each system."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,12 +7,20 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from statevc_bench.report.analysis import Analysis
-from statevc_bench.report.figures import ANCHOR_COLOUR
 from statevc_bench.report.series import Series
-from statevc_bench.report.style import legend, new_figure, save, styled, styles
+from statevc_bench.report.style import (
+    ANCHOR_COLOUR,
+    anchor_styles,
+    legend,
+    new_figure,
+    save,
+    spans_widely,
+    styled,
+    styles,
+    tick_logarithmically,
+)
 from statevc_bench.results.layout import Output
 from statevc_bench.scores.metrics import Metric
 
@@ -38,21 +45,12 @@ def draw(series: Series, output: Output, path: Path) -> None:
         for axes, key in zip(grid[-1], series.varied, strict=True):
             axes.set_xlabel(_AXES[key][0])
         legend(figure, lines)
-        warning = "The weights are not the released ones." if series.common.warning else ""
-        save(figure, path, warning)
+        save(figure, path, bool(series.common.warning))
 
 
 def _styles(series: Series) -> Styles:
-    colours, looks = styles(), {}
-    greys = itertools.cycle(zip("osD", (":", "--", "-."), strict=True))
-    for name, system in series.systems.items():
-        if system.anchor:
-            marker, line = next(greys)
-            looks[name] = {"color": ANCHOR_COLOUR, "markerfacecolor": "white"}
-            looks[name] |= {"marker": marker, "linestyle": line}
-        else:
-            looks[name] = next(colours)
-    return looks
+    colours, greys = styles(), anchor_styles()
+    return {name: next(greys if own.anchor else colours) for name, own in series.systems.items()}
 
 
 def _figures(runs: Sequence[Analysis], metric: Metric, system: str) -> Any:
@@ -98,11 +96,9 @@ def _label_row(row: Sequence[Axes], metric: Metric) -> None:
     curves = [line for own in row for line in own.lines if line.get_marker() != "None"]
     rates = np.concatenate([np.asarray(line.get_ydata(), float) for line in curves])
     rates = rates[np.isfinite(rates)]
-    if len(rates) and 0 < 5 * rates.min() < rates.max():
+    if spans_widely(rates):
         axes.set_yscale("log", nonpositive="clip")
         axes.set_ylim(rates.min() / 2, rates.max() * 1.6)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
+        tick_logarithmically(axes.yaxis, (1, 2, 5))
     else:
         axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))

@@ -14,7 +14,7 @@ from typing import Any
 
 from statevc.io.errors import UserError, raise_all
 from statevc.io.files import writing_in
-from statevc.io.wording import counted, unknown
+from statevc.io.wording import check_known, counted
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.report.citations import is_librispeech
 from statevc_bench.report.departures import level_name, levels
@@ -85,8 +85,7 @@ def write_samples(analysis: Analysis, folder: Path, wishes: Wishes) -> str:
 
 
 def _systems(analysis: Analysis, chosen: Sequence[str]) -> list[str]:
-    for name in (name for name in chosen if name not in analysis.systems):
-        raise unknown(f"--systems: the run has no system {name}", name, analysis.systems)
+    check_known("--systems: the run has no system", chosen, analysis.systems)
     rows = [row.system for row in analysis.outputs[0].rows]
     converted = [name for name in rows if not analysis.systems[name].anchor]
     return list(dict.fromkeys(chosen or converted or rows))

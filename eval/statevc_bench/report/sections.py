@@ -44,10 +44,15 @@ def section_of(analysis: Analysis, output: Output) -> Section:
     def filed(tables: dict[str, Table | None]) -> Tables:
         return {f"{TABLES}/{output.name}_{file_name(k)}": t for k, t in tables.items() if t}
 
-    further = {"paper": paper_table(analysis, output), "judges": judges_table(analysis, output)}
+    main = scores_table(analysis, output)
+    agreements, sentences = agreement.agreement(analysis, output)
+    further = {
+        "paper": paper_table(analysis, output),
+        "judges": judges_table(analysis, output, main),
+    }
     differences, metrics = differences_tables(analysis, output), (analysis.sim, analysis.error_rate)
     folded: dict[str, dict[str, Table | None]] = {
-        agreement.TITLE: {**agreement.agreement_tables(analysis, output)},
+        agreement.TITLE: {**agreements},
         DIFFERENCES: {f"{name}_differences": t for name, t in differences.items()},
         "By sex pairing": {f"{m.name}_by_sex": by_sex(analysis, output, m) for m in metrics},
         "By target speaker": {
@@ -56,8 +61,8 @@ def section_of(analysis: Analysis, output: Output) -> Section:
     }
     return Section(
         output,
-        [*answer(analysis, output), *agreement.agreement_sentences(analysis, output)],
-        scores_table(analysis, output),
+        [*answer(analysis, output), *sentences],
+        main,
         filed(further),
         {heading: own for heading, tables in folded.items() if (own := filed(tables))},
     )
@@ -74,12 +79,16 @@ def plot_names(outputs: list[Output]) -> dict[str, str]:
 
 def plot_of(analysis: Analysis, output: Output, name: str) -> Plot:
     title = f"SIM against {analysis.error_rate.label}" if output.kind == "table" else output.caption
-    notes = [
-        f"{analysis.setting}.",
-        *(note for note in analysis.caveats if note != analysis.warning),
-    ]
+    failed = any(analysis.failed[row.system] for row in output.rows)
+    return Plot(name, title, figure_notes(analysis, failed))
+
+
+def figure_notes(analysis: Analysis, has_failures: bool) -> list[str]:
+    """Without the warning of weights, which is in the picture itself."""
+    notes = [f"{analysis.setting}."]
+    notes += [note for note in analysis.caveats if note != analysis.warning]
     if analysis.has_intervals:
         notes.append("Bars and bands are 95% confidence intervals.")
-    if any(analysis.failed[row.system] for row in output.rows):
+    if has_failures:
         notes.append("A system with failed pairs is scored on the rest.")
-    return Plot(name, title, notes)
+    return notes

@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from numpy.typing import NDArray
 
 from statevc_bench.results.layout import Output
 
@@ -20,6 +23,7 @@ LINE = 0.145  # inches, for a line of a legend
 CHARACTERS = 16  # of that type, in an inch
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F3C8D")
+ANCHOR_COLOUR = "#666666"
 MARKERS = "osD^vPX*<>"
 LINES = ("-", "--", "-.", ":")
 _STYLE: dict[Any, Any] = {
@@ -67,6 +71,23 @@ def styles() -> Iterator[dict[str, Any]]:
         }
 
 
+def anchor_styles() -> Iterator[dict[str, Any]]:
+    for marker, line in itertools.cycle(zip("osD", (":", "--", "-."), strict=True)):
+        yield {"color": ANCHOR_COLOUR, "marker": marker, "linestyle": line, "markerfacecolor": "w"}
+
+
+def spans_widely(rates: NDArray[Any]) -> bool:
+    """Whether error rates need a logarithmic axis."""
+    return len(rates) > 0 and bool(0 < 5 * rates.min() < rates.max())
+
+
+def tick_logarithmically(axis: Axis, multiples: Sequence[int]) -> None:
+    """Plain numbers, at these multiples of each power of ten."""
+    axis.set_major_locator(LogLocator(subs=multiples))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
 def typeset(text: str) -> str:
     return text.replace("K_max", "Kₘₐₓ")
 
@@ -95,11 +116,13 @@ def legend(figure: Figure, lines: Sequence[Any], title: str = "") -> None:
     )
 
 
-def save(figure: Figure, path: Path, warning: str) -> None:
+def save(figure: Figure, path: Path, unreleased: bool) -> None:
     """Write `path` with the suffixes .png and .pdf."""
-    if warning:
+    if unreleased:
         figure.set_figheight(figure.get_figheight() + LINE)
-        figure.suptitle(warning, fontsize=POINTS, fontweight="bold")
+        figure.suptitle(
+            "The weights are not the released ones.", fontsize=POINTS, fontweight="bold"
+        )
     figure.savefig(path.with_suffix(".png"), dpi=300)
     figure.set_layout_engine("none")  # it is laid out now
     figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})

@@ -35,7 +35,8 @@ class Cell:
 
 
 def number(value: float, digits: int, signed: bool = False) -> str:
-    return "–" if math.isnan(value) else f"{value:{'+' * signed}z.{digits}f}".replace("-", "−")
+    sign = "+" if signed else ""
+    return "–" if math.isnan(value) else f"{value:{sign}z.{digits}f}".replace("-", "−")
 
 
 def p_value(p: float) -> str:
@@ -89,7 +90,7 @@ class Table:
     def plain(self) -> str:
         def show(cell: Cell) -> str:
             mark = f" [{cell.mark}]" if cell.mark.isalpha() else cell.mark
-            return cell.with_margin + "*" * cell.bold + mark
+            return f"{cell.with_margin}*{mark}" if cell.bold else cell.with_margin + mark
 
         rows = [[f"-- {row}"] if isinstance(row, str) else [*map(show, row)] for row in self.rows]
         notes = (wrapped(re.sub("^Bold is", "* is", note)) for note in self.notes)
@@ -100,11 +101,8 @@ class Table:
     def markdown(self) -> str:
         def show(cell: Cell) -> str:
             text = f"**{as_markdown(cell.text)}**" if cell.bold else as_markdown(cell.text)
-            return (
-                text
-                + f" ± {cell.margin}" * bool(cell.margin)
-                + f"<sup>{cell.mark}</sup>" * bool(cell.mark)
-            )
+            text = replace(cell, text=text).with_margin
+            return f"{text}<sup>{cell.mark}</sup>" if cell.mark else text
 
         width = len(self.header)
         rows = [

@@ -114,10 +114,11 @@ def _assumption(analysis: Analysis, row: Row) -> str:
     return ". ".join(filter(None, [system.reading, fitted]))
 
 
-def judges_table(analysis: Analysis, output: Output) -> Table | None:
+def judges_table(analysis: Analysis, output: Output, main: Table) -> Table | None:
+    """The judges that the output's `main` table has no column for."""
     shown = {column.name for column in columns_of(analysis, output)}
     if not (rest := [Column(m.name) for m in analysis.extra_metrics if m.name not in shown]):
         return None
     table = _table(analysis, output, "More judges", rest)
-    table.data = output_frame(analysis, output)
+    table.data = main.data
     return table

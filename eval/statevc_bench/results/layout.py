@@ -7,7 +7,7 @@ from typing import Annotated, Generic, Literal, TypeVar
 from pydantic import Field
 
 from statevc.io.settings import Whole, settings
-from statevc.io.wording import unknown
+from statevc.io.wording import check_known, unknown
 
 AnyRow = TypeVar("AnyRow")  # a layout's row names a method, which a sweep makes many systems
 OTHER_COLUMNS = ("n_mos", "s_mos", "rtf", "memory_gb")  # than the judges'; a run may lack values
@@ -77,5 +77,5 @@ def check_columns(outputs: Iterable[Output], metrics: Iterable[str]) -> None:
     """Refuse a column that a run with these metrics doesn't have."""
     valid = [*metrics, *OTHER_COLUMNS]
     for output in outputs:
-        for name in (column.name for column in output.columns if column.name not in valid):
-            raise unknown(f"{output.name}.columns: the run has no column {name}", name, valid)
+        names = (column.name for column in output.columns)
+        check_known(f"{output.name}.columns: the run has no column", names, valid)

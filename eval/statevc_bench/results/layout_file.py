@@ -180,8 +180,9 @@ def _keys(cls: Any) -> list[str]:
 def _mapping(keys: Any, valid: list[str], prefix: str) -> dict[str, Any]:
     if not isinstance(keys, Mapping):
         raise UserError(f"{prefix.rstrip('.: ')}: should hold keys, such as {valid[0]}:")
-    for key in (key for key in keys if key not in valid):
-        raise unknown(f"{prefix}{key}: no such key", str(key), valid)
+    for key in keys:
+        if key not in valid:
+            raise unknown(f"{prefix}{key}: no such key", str(key), valid)
     return dict(keys)
 
 

@@ -23,6 +23,11 @@ class Metric:
     digits: int
     meaning: str = ""  # for a metric that isn't the paper's
 
+    @property
+    def floor(self) -> float:
+        """Where its interval stops, since no error rate is negative."""
+        return -np.inf if self.pooling == "mean" else 0
+
     def terms(self, values: Values) -> tuple[Values, Values]:
         """From [columns, pairs] to two terms per pair. The figure is the ratio of their sums."""
         if self.pooling == "percent":

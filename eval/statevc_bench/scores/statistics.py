@@ -127,8 +127,7 @@ class Estimator:
     def summary(self, system: str, metrics: Sequence[Metric]) -> dict[str, float]:
         row: dict[str, float] = {"pairs": self._count - self.failed(system)}
         for metric in metrics:
-            floor = -np.inf if metric.pooling == "mean" else 0
-            row |= self.estimate(metric, system).columns(metric.name, floor)
+            row |= self.estimate(metric, system).columns(metric.name, metric.floor)
         wer = next((metric for metric in metrics if metric.name == WER.name), WER)
         return row | {
             "failed": self.failed(system),
@@ -163,7 +162,7 @@ class Estimator:
         figures = np.zeros(self._speakers + 1)
         for system, weight in weights.items():
             if metric.pooling == "eer":
-                figures += weight * self._error_rates(metric, system, used)
+                figures += weight * self._error_rates(columns[system], used)
             else:
                 figures += weight * self._pool(metric, columns[system][:, used], source, reference)
         present = np.union1d(source, reference)
@@ -186,10 +185,9 @@ class Estimator:
             degrees *= (variance / jackknife) ** 2
         return Estimate(float(figures[-1]), count, variance**0.5, degrees, over_pairs, len(present))
 
-    def _error_rates(self, metric: Metric, system: str, used: Mask) -> Values:
+    def _error_rates(self, values: Values, used: Mask) -> Values:
         """Like `_pool`, for the EER. It takes long, and every comparison asks for it again."""
-        if (key := (metric.columns, system, used.tobytes())) not in self._rates:
-            values = np.stack([self.column(system, name) for name in metric.columns])
+        if (key := (values.tobytes(), used.tobytes())) not in self._rates:
             self._rates[key] = np.array(
                 [
                     equal_error_rate(

@@ -7,7 +7,7 @@ from pathlib import Path
 from statevc.io import audio
 from statevc.io.errors import UserError
 from statevc.io.manifest import named_file, read_manifest
-from statevc.io.wording import unknown
+from statevc.io.wording import check_known
 from statevc_bench.corpora.lists import OPTIONAL_COLUMNS, absolute
 from statevc_bench.corpora.pairs import Pair
 from statevc_bench.corpora.suffixes import AUDIO
@@ -61,9 +61,7 @@ def columns(table: Path, names: list[str] | None) -> list[Column]:
         )
         for i, heading in enumerate(headings)
     ]
-    for name in names or ():
-        if name not in headings:
-            raise unknown(f"{table}: has no column {name}", name, headings)
+    check_known(f"{table}: has no column", names or (), headings)
     if names is None:
         names = [
             c.heading
