@@ -11,7 +11,7 @@ TORCH := $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX) torch torchaudio,torch==
 # Where LibriSpeech is, for smoke, check and benchmark; empty downloads it.
 DATA_ROOT ?= $(if $(STATEVC_SHARED),$(STATEVC_SHARED)/data/LibriSpeech)
 
-.PHONY: install install-torch install-listen install-mos install-dnsmos demo download check gpu-kit test lint smoke benchmark check-wheel \
+.PHONY: install install-torch install-dev install-listen install-mos install-dnsmos demo download check gpu-kit test lint smoke benchmark check-wheel \
 	reproduce reproduce-table1 reproduce-table2 reproduce-figure2
 
 install: $(VENV)/.installed
@@ -36,7 +36,7 @@ $(VENV)/.extra-%: $(VENV)/.installed
 	$(PIP) --editable '.[$*]'
 	@touch $@
 
-install-listen install-mos install-dnsmos: install-%: $(VENV)/.extra-%
+install-dev install-listen install-mos install-dnsmos: install-%: $(VENV)/.extra-%
 
 demo: install
 	$(RUN) stack=embedded data=demo experiment=table1 output_dir=outputs/demo $(ARGS)

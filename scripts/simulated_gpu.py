@@ -26,6 +26,11 @@ WHOLE = {
     *("scaled_dot_product_attention", "group_norm", "linalg_pinv", "linalg_eigh", "embedding_bag"),
     *("_weight_norm", "dropout"),
 }
+# cuDNN and cuBLAS sum these in fp32, and round the result to float16.
+PRODUCTS = {
+    *("conv1d", "conv2d", "conv_transpose2d", "linear", "mm", "bmm"),
+    "scaled_dot_product_attention",
+}
 WAITING = {"_local_scalar_dense", "equal", "nonzero", "bincount", "linalg_eigh", "linalg_pinv"}
 NO_KERNEL = {"empty", "empty_like", "empty_strided", "new_empty", "_unsafe_view", "dropout"}
 INDEXING = {"index", "index_put", "index_put_", "_index_put_impl_"}
@@ -145,10 +150,11 @@ def _compute(op: Any, name: str, args: Any, kwargs: dict[str, Any], leaves_gpu: 
         return 1
     if STATE.shapes_only and leaves_gpu:
         return torch.ones(args[0].shape, dtype=kwargs.get("dtype") or args[0].dtype)
-    if name.startswith("conv") and args[0].dtype == torch.float16:  # cuDNN sums in fp32
+    if name in PRODUCTS and args[0].dtype == torch.float16:
         if any(isinstance(own, Tensor) and own.dtype != torch.float16 for own in args):
             raise RuntimeError("Input type and weight type should be the same")
-        return op(*(own.float() if isinstance(own, Tensor) else own for own in args)).half()
+        widened = (own.float() if isinstance(own, Tensor) else own for own in args)
+        return op(*widened, **kwargs).half()
     return op(*args, **kwargs)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from fabricate import fabricate
 from helpers import rows
 
-from statevc_bench.report.agreement import agreement_sentences, agreement_tables
+from statevc_bench.report.agreement import agreement
 from statevc_bench.report.analysis import Analysis
 from statevc_bench.results.run import Run
 
@@ -32,7 +32,7 @@ def verdicts(table):
 
 def test_a_difference_holds_or_flips_only_where_it_is_real(tmp_path):
     analysis, output = analysed(tmp_path / "run", "[simo,utmos]", 400)
-    (table,) = agreement_tables(analysis, output).values()  # utmos has no second of its kind
+    (table,) = agreement(analysis, output)[0].values()  # utmos has no second of its kind
     found = verdicts(table)
     assert found.pop(("kdot", "knnvc")) == "some judges"
     assert found == {
@@ -42,7 +42,7 @@ def test_a_difference_holds_or_flips_only_where_it_is_real(tmp_path):
         ("statevc", "kdot"): "holds",
         ("mklvc", "kdot"): "holds",
     }
-    (text,) = agreement_sentences(analysis, output)
+    (text,) = agreement(analysis, output)[1]
     assert "2 are real under every judge, 2 are real under only some and 2 are real in op" in text
     assert "StateVC beats kNN-VC on SIM, but loses on SIM-o." in text
 
@@ -58,4 +58,4 @@ def test_without_intervals_the_report_calls_nothing_real(report, tmp_path):
 
 
 def test_a_judge_does_not_confirm_itself(tmp_path):
-    assert not agreement_tables(*analysed(tmp_path / "run", "[xvector]", 20))
+    assert agreement(*analysed(tmp_path / "run", "[xvector]", 20)) == ({}, [])

@@ -10,7 +10,7 @@ from helpers import call
 
 from statevc.backbones import world
 from statevc_bench.check import answers
-from statevc_bench.check.cli import main
+from statevc_bench.check.cli import PAIRS, main
 from statevc_bench.config.compose import Configs
 from statevc_bench.config.setup import load_setup
 from statevc_bench.judges import ge2e, whisper_network
@@ -84,6 +84,8 @@ BREAKS = {
 @pytest.mark.parametrize("broken", BREAKS)
 def test_the_check_names_what_is_broken(shared, models, monkeypatch, capsys, broken):
     monkeypatch.setattr(*BREAKS[broken])
+    if broken != "nothing":
+        monkeypatch.setitem(PAIRS, "cpu", 1)  # a fault shows on any pair
     overrides = ["stack=embedded", f"data.root={shared / 'data/LibriSpeech'}", "device=cpu"]
     overrides += [f"models_dir={models}", "skip=statevc"]
     done = call(main, overrides, capsys)
@@ -99,6 +101,7 @@ def test_a_threshold_that_is_not_confirmed_is_labelled_and_stops_nothing(
     shared, models, monkeypatch, capsys
 ):
     monkeypatch.setattr(answers, "MAX_ADDED_WER", -100)
+    monkeypatch.setitem(PAIRS, "cpu", 1)
     findings = answers.findings
     monkeypatch.setattr(answers, "findings", lambda scores, _: findings(scores, False))
     overrides = ["stack=embedded", f"data.root={shared / 'data/LibriSpeech'}", "device=cpu"]

@@ -116,8 +116,8 @@ def test_a_change_recomputes_what_depends_on_it_and_nothing_else(bench, loads, t
     assert loaded() == loaded("sweep.lambda=1") == set()
     assert loaded("method=mklvc") == loaded("method.routing=hard") == after_encoding
     assert loaded("method.eps=0.5") == {"WorldSynthesis"}  # Mean ignores it, so the audio is known
-    assert loaded("judge.decoding=transcribe") == {"WorldSynthesis", "Whisper"}
-    assert loaded("judge.extra=f0") == {"WorldSynthesis", "Pitch"}
+    assert loaded("judge.decoding=transcribe") == {"Whisper"}  # the audio was kept
+    assert loaded("judge.extra=f0") == {"Pitch"}
     manifest = tmp_path / "m.csv"
     manifest.write_text(manifest.read_text().replace("bees", "wasps"))
     assert loaded() == set()
