@@ -85,7 +85,7 @@ BREAKS = {
 def test_the_check_names_what_is_broken(shared, models, monkeypatch, capsys, broken):
     monkeypatch.setattr(*BREAKS[broken])
     if broken != "nothing":
-        monkeypatch.setitem(PAIRS, "cpu", 1)  # a fault shows on any pair
+        monkeypatch.setitem(PAIRS, "cpu", 2)
     overrides = ["stack=embedded", f"data.root={shared / 'data/LibriSpeech'}", "device=cpu"]
     overrides += [f"models_dir={models}", "skip=statevc"]
     done = call(main, overrides, capsys)
@@ -101,7 +101,7 @@ def test_a_threshold_that_is_not_confirmed_is_labelled_and_stops_nothing(
     shared, models, monkeypatch, capsys
 ):
     monkeypatch.setattr(answers, "MAX_ADDED_WER", -100)
-    monkeypatch.setitem(PAIRS, "cpu", 1)
+    monkeypatch.setitem(PAIRS, "cpu", 2)
     findings = answers.findings
     monkeypatch.setattr(answers, "findings", lambda scores, _: findings(scores, False))
     overrides = ["stack=embedded", f"data.root={shared / 'data/LibriSpeech'}", "device=cpu"]
