@@ -109,7 +109,10 @@ def main() -> None:
                 _print(title, isolated(function, sample)[0], header)
         if "busy" in args.only and machine["device"] == "cpu":
             title = f"Beside {busy.BUSY_PROCESSES} busy processes"
-            _print(title, [["against its share of the cores", busy.slowdown(sample)]], ["× slower"])
+            rows = [
+                [name, busy.slowdown(sample, *PIPELINES[name])] for name in ("fast", "embedded")
+            ]
+            _print(title, rows, ["× slower than its share of the cores"])
 
 
 if __name__ == "__main__":

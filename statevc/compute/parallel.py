@@ -55,6 +55,15 @@ def side_by_side(
         torch.set_num_threads(threads)
 
 
+def one_thread_each(
+    function: Callable[[In], Out], items: Sequence[In], size: Callable[[In], float], on_gpu: bool
+) -> list[Out]:
+    """Map a small network, which takes no batches, over `items`. See `one_thread`."""
+    if on_gpu:
+        return [function(item) for item in items]
+    return side_by_side(one_thread()(function), items, size)
+
+
 def run_batches(
     forward: Callable[[list[In]], Iterable[Out]],
     items: Sequence[In],

@@ -59,6 +59,18 @@ def test_ge2e_matches_resemblyzer_at_any_level(shared, speech, tmp_path, device)
     assert np.isfinite(embed([np.zeros(3200, np.float32)])[0]["embedding"]).all()
 
 
+def test_ge2e_takes_one_thread_a_clip(tmp_path, monkeypatch):
+    """Two would wait for each other at every step of the LSTM, for seconds on a busy machine."""
+    threads, forward = [], torch.nn.LSTM.forward
+    monkeypatch.setattr(
+        torch.nn.LSTM, "forward", lambda *a: threads.append(torch.get_num_threads()) or forward(*a)
+    )
+    embed, wave = Ge2e().load(Runtime(tmp_path, "cpu")), audio.read(demo_clip("john"))
+    alone, together = embed([wave]), embed([wave, wave[:20_000]])
+    assert threads == [1, 1, 1]
+    assert np.array_equal(alone[0]["embedding"], together[0]["embedding"])
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_whisper_gives_the_oracles_text_in_any_batch(models, speech, garbled, device):
     waves = [audio.read(u.path) for u in list(speech.values())[::100]]

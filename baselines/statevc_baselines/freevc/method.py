@@ -47,7 +47,7 @@ class PretrainedSpeaker(Model[Wave, Encoded]):
         from statevc_baselines.freevc.speaker import Ge2eEncoder, trim
 
         encoder = Ge2eEncoder(SPEAKER.path(runtime.models_dir), runtime.device)
-        return lambda waves: [{"speaker": encoder.embed(trim(wave))} for wave in waves]
+        return lambda waves: [{"speaker": own} for own in encoder.embed([*map(trim, waves)])]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class JointSpeaker(Model[Wave, Encoded]):
         from statevc_baselines.freevc.speaker import JointEncoder, trim
 
         encoder = JointEncoder(FREEVC_S.path(runtime.models_dir), runtime.device)
-        return lambda waves: [{"speaker": encoder.embed(trim(wave))} for wave in waves]
+        return lambda waves: [{"speaker": own} for own in encoder.embed([*map(trim, waves)])]
 
 
 @settings

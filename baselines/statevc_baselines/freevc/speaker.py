@@ -1,6 +1,7 @@
 """The LSTM speaker encoders of FreeVC (GE2E; Wan et al., ICASSP 2018) and of FreeVC-S."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torchaudio.transforms import MelScale
 
+from statevc.compute.parallel import one_thread_each
 from statevc.io.audio import RATE, Wave
 from statevc.weights.checkpoint import expecting, fill, read_checkpoint, under
 
@@ -24,7 +26,7 @@ def trim(wave: Wave) -> Wave:
     return wave[loud[0] * hop : (loud[-1] + 1) * hop] if len(loud) else wave
 
 
-class _Encoder(nn.Module):
+class _Encoder(nn.Module, ABC):
     def __init__(self, bands: int, fft: int, hop: int) -> None:
         super().__init__()
         self.lstm = nn.LSTM(bands, 256, num_layers=3, batch_first=True)
@@ -38,6 +40,12 @@ class _Encoder(nn.Module):
         )
         self.to(device)
         self.window = torch.hann_window(self.fft, device=device)
+
+    @abstractmethod
+    def _embed(self, wave: Wave) -> NDArray[np.float32]: ...
+
+    def embed(self, waves: Sequence[Wave]) -> list[NDArray[np.float32]]:
+        return one_thread_each(torch.inference_mode()(self._embed), waves, len, self.window.is_cuda)
 
     def _power(self, padded: Wave) -> Tensor:
         """Return the power spectrogram [bins, frames]; the caller has padded the audio."""
@@ -65,8 +73,7 @@ class Ge2eEncoder(_Encoder):
         with expecting(path, "GE2E"):
             self._load(read_checkpoint(path)["model_state"], device)
 
-    @torch.inference_mode()
-    def embed(self, wave: Wave) -> NDArray[np.float32]:
+    def _embed(self, wave: Wave) -> NDArray[np.float32]:
         stop = len(wave) // self.hop - self.LENGTH + self.STEP + 2
         starts = list(range(0, max(1, stop), self.STEP))
         if len(starts) > 1 and len(wave) / self.hop - starts[-1] < self.MIN_COVERAGE * self.LENGTH:
@@ -87,8 +94,7 @@ class JointEncoder(_Encoder):
         with expecting(path, "FreeVC-S"):
             self._load(under("enc_spk.", read_checkpoint(path)["model"]), device)
 
-    @torch.inference_mode()
-    def embed(self, wave: Wave) -> NDArray[np.float32]:
+    def _embed(self, wave: Wave) -> NDArray[np.float32]:
         power = self._power(np.pad(wave, (self.fft - self.hop) // 2, mode="reflect"))
         mel = self.mel((power + 1e-6).sqrt()).clamp_min(1e-5).log()
         last = max(mel.shape[1] - self.LENGTH, 0)

@@ -33,7 +33,7 @@ class Ge2e(Model[Wave, Encoded]):
         from statevc_baselines.freevc.speaker import Ge2eEncoder
 
         encoder = Ge2eEncoder(GE2E.path(runtime.models_dir), runtime.device)
-        return lambda waves: [{"embedding": encoder.embed(_levelled(wave))} for wave in waves]
+        return lambda waves: [{"embedding": own} for own in encoder.embed([*map(_levelled, waves)])]
 
 
 def _levelled(wave: Wave) -> Wave:

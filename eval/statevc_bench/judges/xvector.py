@@ -7,7 +7,7 @@ can run code.
 from collections.abc import Callable, Sequence
 
 from statevc.backbones.base import Encoded
-from statevc.compute.parallel import one_thread, side_by_side
+from statevc.compute.parallel import one_thread_each
 from statevc.compute.runtime import Model, Runtime, use_full_fp32
 from statevc.io.audio import Wave
 from statevc.io.settings import settings
@@ -47,7 +47,6 @@ class XVector(Model[Wave, Encoded]):
         *frame_layers, pooling, projection = network.to(device).blocks
 
         @torch.inference_mode()
-        @one_thread()
         def embed(wave: Wave) -> Encoded:
             x = fbank(torch.tensor(wave, device=device)[None])  # [1, frames, bands]
             x = x - x.mean(1, keepdim=True)
@@ -57,6 +56,4 @@ class XVector(Model[Wave, Encoded]):
             return {"embedding": projection(statistics)[0].cpu().numpy()}
 
         # One clip at a time: padding changes an embedding by 7%, even with the lengths given.
-        if device.type == "cuda":
-            return lambda waves: [embed(wave) for wave in waves]
-        return lambda waves: side_by_side(embed, waves, len)
+        return lambda waves: one_thread_each(embed, waves, len, device.type == "cuda")

@@ -234,8 +234,7 @@ def _label(text: str) -> str:
 
 def _for_print(table: Table, output: Output) -> Table:
     """Without empty columns, and without the letters of notes that aren't there."""
-    filled = [i for i in range(len(table.header)) if any(line[i].text for line in table.lines)]
-    table = table.only(filled)
+    table = table.without_empty_columns()
     for line in table.lines if not output.notes else ():
         line[:] = (replace(cell, mark="") if cell.mark.isalpha() else cell for cell in line)
     return table

@@ -70,6 +70,11 @@ class Table:
             text_columns=sum(i < self.text_columns for i in columns),
         )
 
+    def without_empty_columns(self) -> "Table":
+        return self.only(
+            [i for i in range(len(self.header)) if any(own[i].text for own in self.lines)]
+        )
+
     def split(self, widths: Sequence[float], room: float) -> list["Table"]:
         """Share out columns of these widths among tables that fit. Each repeats the first."""
         groups = [[0]]
@@ -92,10 +97,11 @@ class Table:
             mark = f" [{cell.mark}]" if cell.mark.isalpha() else cell.mark
             return f"{cell.with_margin}*{mark}" if cell.bold else cell.with_margin + mark
 
-        rows = [[f"-- {row}"] if isinstance(row, str) else [*map(show, row)] for row in self.rows]
+        table = self.without_empty_columns()
+        rows = [[f"-- {row}"] if isinstance(row, str) else [*map(show, row)] for row in table.rows]
         notes = (wrapped(re.sub("^Bold is", "* is", note)) for note in self.notes)
         return "\n".join(
-            [self.title, "", tabulate(rows, self.header, disable_numparse=True), "", *notes, ""]
+            [self.title, "", tabulate(rows, table.header, disable_numparse=True), "", *notes, ""]
         )
 
     def markdown(self) -> str:
