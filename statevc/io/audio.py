@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+from collections.abc import Hashable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -32,18 +33,23 @@ Pcm = NDArray[np.int16]
 Audio = str | os.PathLike[str] | tuple[Any, int]  # a file, or an array or tensor with its rate
 
 
-def seconds(path: Path) -> float:
-    """Return a file's duration: from its header or, where that has none, from its packets."""
+def version(path: Path) -> Hashable:
+    """A value that changes whenever the file does, for remembering what was read from it."""
     try:
         status = path.stat()
     except OSError as error:
         cause = "no such file" if isinstance(error, FileNotFoundError) else error.strerror
         raise UserError(f"{path}: {cause}") from None
-    return _seconds(path, status.st_ino, status.st_size, status.st_ctime_ns)
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def seconds(path: Path) -> float:
+    """Return a file's duration: from its header or, where that has none, from its packets."""
+    return _seconds(path, version(path))
 
 
 @lru_cache(maxsize=1 << 17)
-def _seconds(path: Path, *_version: int) -> float:
+def _seconds(path: Path, _version: Hashable) -> float:
     return decoding.duration(path, MAX_SECONDS)
 
 

@@ -8,7 +8,7 @@ from fabricate import fabricate
 from helpers import rows
 
 import statevc_bench
-from statevc.io import audio
+from statevc.io import audio, decoding
 from statevc_bench.corpora.conditions import Condition, Inputs
 from statevc_bench.corpora.librispeech import Demo
 
@@ -37,6 +37,19 @@ def test_an_utterance_has_its_own_noise_at_every_level_and_in_every_pair():
 
     assert noises(0) == noises(20)
     assert len(noises(0)) == len({starts for _, _, starts in noises(0)}) == 3
+
+
+def test_a_noise_file_is_decoded_again_only_after_it_changes(tmp_path, monkeypatch):
+    noise, read, decode = tmp_path / "noise.wav", [], decoding.decode
+    monkeypatch.setattr(decoding, "decode", lambda *a: read.append(a[0]) or decode(*a))
+    noisy = []
+    for length in (20_000, 30_000):
+        soundfile.write(noise, np.random.default_rng(length).normal(0, 0.1, length), 16_000)
+        source = Inputs(Condition(source_snr=5, noise=tmp_path)).source(PAIRS[0])
+        noisy.append(source.read())
+        assert np.array_equal(source.read(), noisy[-1])
+    assert read.count(noise) == 2
+    assert not np.allclose(*noisy, atol=0.01)
 
 
 def test_the_export_holds_what_a_system_is_given_and_scores_stay_against_clean_speech(

@@ -1,6 +1,8 @@
 """Real speech that a method or a judge hears."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +27,19 @@ class Noise:
     def added_to(self, speech: Wave, rate: int) -> Wave:
         noise = np.zeros(len(speech))
         for path, start in zip(self.paths, self.starts, strict=True):
-            wave = audio.read(path, to_rate=rate)
-            first = int(start * len(wave))
-            noise += wave.take(np.arange(first, first + len(speech)), mode="wrap") / _rms(wave)
+            noise += _excerpt(path, audio.version(path), start, len(speech), rate)
         if not noise.any():
             raise UserError(f"{self.paths[0]}: is silent in the part that was drawn as noise")
         mixed = speech + noise * (_rms(speech) / _rms(noise) * 10 ** (-self.snr / 20))
         return np.asarray(mixed / max(np.abs(mixed).max(), 1), np.float32)
+
+
+@lru_cache(maxsize=64)  # a system on waveforms reads a source and 40 references again and again
+def _excerpt(path: Path, _version: Hashable, start: float, length: int, rate: int) -> Wave:
+    """A part of a file that may be minutes long, scaled by the whole file's level."""
+    wave = audio.read(path, to_rate=rate)
+    first = int(start * len(wave))
+    return wave.take(np.arange(first, first + length), mode="wrap") / _rms(wave)
 
 
 def _rms(wave: NDArray[np.floating]) -> float:
