@@ -39,7 +39,7 @@ def test_an_utterance_has_its_own_noise_at_every_level_and_in_every_pair():
     assert len(noises(0)) == len({starts for _, _, starts in noises(0)}) == 3
 
 
-def test_a_noise_file_is_decoded_again_only_after_it_changes(tmp_path, monkeypatch):
+def test_a_recording_is_decoded_again_only_after_one_of_its_files_changes(tmp_path, monkeypatch):
     noise, read, decode = tmp_path / "noise.wav", [], decoding.decode
     monkeypatch.setattr(decoding, "decode", lambda *a: read.append(a[0]) or decode(*a))
     noisy = []
@@ -47,8 +47,10 @@ def test_a_noise_file_is_decoded_again_only_after_it_changes(tmp_path, monkeypat
         soundfile.write(noise, np.random.default_rng(length).normal(0, 0.1, length), 16_000)
         source = Inputs(Condition(source_snr=5, noise=tmp_path)).source(PAIRS[0])
         noisy.append(source.read())
+        source.read().fill(0)  # as a user's code might
         assert np.array_equal(source.read(), noisy[-1])
-    assert read.count(noise) == 2
+        assert noisy[-1].any()
+    assert read.count(noise) == read.count(PAIRS[0].source.path) == 2
     assert not np.allclose(*noisy, atol=0.01)
 
 

@@ -15,6 +15,9 @@ from statevc.io.errors import UserError
 from statevc.io.files import sha256
 from statevc_bench.corpora.pairs import Pair, Utterance
 
+# Users' systems and judges get one source with each of the references, and then the next source.
+REMEMBERED, LONGEST_REMEMBERED = 128, 40  # recordings, and seconds
+
 
 @dataclass(frozen=True)
 class Noise:
@@ -27,19 +30,13 @@ class Noise:
     def added_to(self, speech: Wave, rate: int) -> Wave:
         noise = np.zeros(len(speech))
         for path, start in zip(self.paths, self.starts, strict=True):
-            noise += _excerpt(path, audio.version(path), start, len(speech), rate)
+            wave = audio.read(path, to_rate=rate)
+            first = int(start * len(wave))
+            noise += wave.take(np.arange(first, first + len(speech)), mode="wrap") / _rms(wave)
         if not noise.any():
             raise UserError(f"{self.paths[0]}: is silent in the part that was drawn as noise")
         mixed = speech + noise * (_rms(speech) / _rms(noise) * 10 ** (-self.snr / 20))
         return np.asarray(mixed / max(np.abs(mixed).max(), 1), np.float32)
-
-
-@lru_cache(maxsize=64)  # a system on waveforms reads a source and 40 references again and again
-def _excerpt(path: Path, _version: Hashable, start: float, length: int, rate: int) -> Wave:
-    """A part of a file that may be minutes long, scaled by the whole file's level."""
-    wave = audio.read(path, to_rate=rate)
-    first = int(start * len(wave))
-    return wave.take(np.arange(first, first + length), mode="wrap") / _rms(wave)
 
 
 def _rms(wave: NDArray[np.floating]) -> float:
@@ -69,6 +66,12 @@ class Recording:
         return Recording((utterance.path,))
 
     def read(self, may_be_silent: bool = False, rate: int = audio.RATE) -> Wave:
+        if seconds_of(self) > LONGEST_REMEMBERED:
+            return self.decode(may_be_silent, rate)
+        versions = tuple(map(audio.version, self.files))
+        return _remembered(self, versions, may_be_silent, rate).copy()
+
+    def decode(self, may_be_silent: bool, rate: int) -> Wave:
         waves = [audio.read(path, may_be_silent, rate) for path in self.paths]
         wave = np.concatenate(waves)[: self.samples and self.samples * rate // audio.RATE]
         return self.noise.added_to(wave, rate) if self.noise else wave
@@ -80,6 +83,11 @@ class Recording:
         _, rate = decoding.decode(self.paths[0], limit=0)
         soundfile.write(scratch, audio.quantise(self.read(rate=rate))[0], rate)
         return scratch
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _remembered(recording: Recording, _versions: Hashable, may_be_silent: bool, rate: int) -> Wave:
+    return recording.decode(may_be_silent, rate)
 
 
 def reference_of(pair: Pair, seconds: float | None) -> Recording:
