@@ -193,3 +193,20 @@ def test_the_walk_through_runs_outside_the_checkout(tmp_path, models, store_dir)
         "Seed-VC",
         "Mine",
     ]
+
+
+def test_a_new_run_joins_the_published_table_1(bench, report, shared, tmp_path):
+    """As the tutorial suggests. It also shows that today's code still gives that table's rows."""
+    root, published = shared / "data/LibriSpeech", ROOT / "results/embedded/table1"
+    mine = bench(
+        "data=librispeech",
+        f"data.root={root}",
+        "pairs.set=quick",
+        "pairs.limit=2",
+        "method.name=mine",
+    )
+    assert report(published, mine.folder, "--output", tmp_path / "both").status == 0
+    scores = statevc_bench.load(tmp_path / "both").scores.groupby("system")
+    old, new = scores.get_group("statevc"), scores.get_group("mine")
+    assert new["sim"].tolist() == pytest.approx(old["sim"].tolist(), abs=1e-4)
+    assert new["hypothesis"].tolist() == old["hypothesis"].tolist()
