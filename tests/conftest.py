@@ -17,11 +17,13 @@ from fabricate import add_audio, add_ratings, fabricate
 from helpers import ROOT, VOICES, Finished, call, save_clip
 
 from scripts import simulated_gpu
-from scripts.gpu_kit.prepare import write_standins
+from scripts.standins import write_standins
 from statevc.weights.locate import fetch_weights, home
 from statevc_bench.cli import main
+from statevc_bench.judges import whisper_decoding
 from statevc_bench.judges.wav2vec2 import WAV2VEC2
 from statevc_bench.judges.whisper import Whisper
+from statevc_bench.judges.whisper_network import Encoder
 from statevc_bench.listening import cli as listening
 from statevc_bench.report import cli as reporting
 
@@ -82,7 +84,7 @@ def downloaded(*weights):
 @pytest.fixture(scope="session")
 def standins(shared, models, tmp_path_factory):
     """Random weights in the released formats, and the real Whisper."""
-    if ready := os.environ.get("STATEVC_STANDINS"):  # by the GPU kit
+    if ready := os.environ.get("STATEVC_STANDINS"):  # by the GPU kit, or by .ci/run
         yield Path(ready)
         return
     folder = tmp_path_factory.mktemp("standins")
@@ -152,8 +154,24 @@ def mirror(monkeypatch):
 
 @pytest.fixture(scope="session")
 def store_dir(tmp_path_factory):
-    """A store that the tests share, so that the demo corpus is encoded and judged once."""
-    return tmp_path_factory.mktemp("cache")
+    """One store for all tests and processes, so the demo corpus is encoded and judged once."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache"
+    (folder / "store-v1").mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@pytest.fixture
+def shallow_whisper(monkeypatch):
+    """One block and three tokens, for a test that reads no transcript and has its own store."""
+    build = Encoder.__init__
+
+    def shallow(self, *arguments):
+        build(self, *arguments)
+        del self.blocks[1:]
+
+    monkeypatch.setattr(Encoder, "__init__", shallow)
+    monkeypatch.setattr(whisper_decoding, "MAX_TOKENS", 3)
 
 
 @pytest.fixture

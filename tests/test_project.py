@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -159,7 +158,8 @@ def test_the_python_page_runs(tmp_path, monkeypatch, models, store_dir):
 
 def user_cache(tmp_path, models, store_dir):
     """A home for the default `cache_dir` and `models_dir`."""
-    shutil.copytree(store_dir, tmp_path / "home/statevc")
+    (tmp_path / "home/statevc").mkdir(parents=True)
+    (tmp_path / "home/statevc/store-v1").symlink_to(store_dir / "store-v1")
     (tmp_path / "home/statevc/models").symlink_to(models)
     return tmp_path / "home"
 

@@ -1,23 +1,17 @@
 """Say what this machine is, and write the weights that the kit's other steps read."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
 
+from scripts.standins import write_standins
 from statevc.compute.runtime import Runtime
 from statevc_bench.judges.whisper import Whisper
 from statevc_bench.run.provenance import versions
 
 HALVED_WHISPER = "whisper-base-fp16.safetensors"
-STANDINS = ("freevc", "freevc-s", "freevc-speaker", "hifigan", "wavlm", "wavlm-hf", "xvector")
-
-
-def write_standins(shared: Path, folder: Path) -> None:
-    script = shared / "checkpoints/make_standins.py"
-    subprocess.run([sys.executable, script, folder, "--only", *STANDINS], check=True)
 
 
 def restore_whisper(halved: Path, path: Path) -> None:

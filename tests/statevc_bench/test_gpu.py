@@ -85,7 +85,7 @@ def short_transcripts(monkeypatch):
 
 
 def test_table_1_on_the_gpu_has_the_cpus_scores(
-    bench, standins, small_librispeech, short_transcripts, tmp_path
+    bench, standins, small_librispeech, shallow_whisper, tmp_path
 ):
     overrides = [*small_librispeech, "stack=paper", f"models_dir={standins}", "experiment=table1"]
     overrides += ["pairs.limit=1", "audio.keep=0"]

@@ -334,10 +334,10 @@ def test_the_corpus_downloads_and_unpacks_on_first_use(bench, mirror, monkeypatc
 
 
 def test_all_nine_systems_run_on_the_paper_stack_and_say_that_the_weights_are_not_released(
-    bench, standins, small_librispeech
+    bench, standins, small_librispeech, shallow_whisper, tmp_path
 ):
     overrides = [*small_librispeech, "stack=paper", f"models_dir={standins}"]
-    done = bench(*overrides, "experiment=table1", "pairs.limit=1")
+    done = bench(*overrides, "experiment=table1", "pairs.limit=1", f"cache_dir={tmp_path / 'c'}")
     assert (done.status, list(done.summary)) == (
         0,
         ["freevc", "freevc_s", *TRAINING_FREE, *ANCHORS],

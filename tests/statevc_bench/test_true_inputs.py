@@ -162,11 +162,14 @@ def test_a_latin_1_file_name(bench, voices, tmp_path):
     assert any(row["source"].startswith(r"caf\xe9") for row in done.scores)
 
 
-def test_a_method_that_always_fails_is_given_up_early(bench, monkeypatch, tmp_path):
+def test_a_method_that_always_fails_is_given_up_early(
+    bench, shallow_whisper, monkeypatch, tmp_path
+):
     for voice in ("john", "cori", "ljspeech"):
         for number in range(4):
             save_clip(tmp_path / f"c/{voice}/{number}.wav", voice, number, 0.3 + number / 20)
     calls, overrides = [], ["data=speakers", f"data.path={tmp_path / 'c'}", "method=knnvc"]
+    overrides += [f"cache_dir={tmp_path / 'store'}"]
 
     def broken(self, pair):
         calls.append(len(pair.source))
