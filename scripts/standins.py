@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from statevc.weights.locate import home
@@ -9,9 +10,9 @@ from statevc.weights.locate import home
 STANDINS = ("freevc", "freevc-s", "freevc-speaker", "hifigan", "wavlm", "wavlm-hf", "xvector")
 
 
-def write_standins(shared: Path, folder: Path) -> None:
+def write_standins(shared: Path, folder: Path, names: Sequence[str] = STANDINS) -> None:
     script = shared / "checkpoints/make_standins.py"
-    subprocess.run([sys.executable, script, folder, "--only", *STANDINS], check=True)
+    subprocess.run([sys.executable, script, folder, "--only", *names], check=True)
 
 
 if __name__ == "__main__":

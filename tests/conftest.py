@@ -8,6 +8,7 @@ import sys
 import threading
 from pathlib import Path
 from unittest import mock
+from weakref import WeakValueDictionary
 
 import hypothesis
 import numpy as np
@@ -26,6 +27,7 @@ from statevc_bench.judges.whisper import Whisper
 from statevc_bench.judges.whisper_network import Encoder
 from statevc_bench.listening import cli as listening
 from statevc_bench.report import cli as reporting
+from statevc_bench.store.segments import Store
 
 USERS_ENVIRONMENT = dict(os.environ)
 hypothesis.settings.register_profile(
@@ -157,12 +159,18 @@ def store_dir(tmp_path_factory):
     """One store for all tests and processes, so the demo corpus is encoded and judged once."""
     own = tmp_path_factory.getbasetemp()
     folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache"
-    (folder / "store-v1").mkdir(parents=True, exist_ok=True)
+    Store(folder).folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 @pytest.fixture
-def shallow_whisper(monkeypatch):
+def short_transcripts(monkeypatch):
+    """Stand-ins make noise, on which Whisper goes on and on."""
+    monkeypatch.setattr(whisper_decoding, "MAX_TOKENS", 3)
+
+
+@pytest.fixture
+def shallow_whisper(short_transcripts, monkeypatch):
     """One block and three tokens, for a test that reads no transcript and has its own store."""
     build = Encoder.__init__
 
@@ -171,7 +179,8 @@ def shallow_whisper(monkeypatch):
         del self.blocks[1:]
 
     monkeypatch.setattr(Encoder, "__init__", shallow)
-    monkeypatch.setattr(whisper_decoding, "MAX_TOKENS", 3)
+    # Judges share a network until it is collected, and no later test may get this one.
+    monkeypatch.setattr("statevc_bench.judges.whisper._loaded", WeakValueDictionary())
 
 
 @pytest.fixture

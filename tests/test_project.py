@@ -22,6 +22,7 @@ from statevc_bench.config.compose import Configs, expand
 from statevc_bench.config.setup import load_setup
 from statevc_bench.corpora.librispeech import DEMO
 from statevc_bench.report import cli as reporting
+from statevc_bench.store.segments import Store
 
 PACKAGES = {
     "statevc": ROOT / "statevc",
@@ -159,7 +160,7 @@ def test_the_python_page_runs(tmp_path, monkeypatch, models, store_dir):
 def user_cache(tmp_path, models, store_dir):
     """A home for the default `cache_dir` and `models_dir`."""
     (tmp_path / "home/statevc").mkdir(parents=True)
-    (tmp_path / "home/statevc/store-v1").symlink_to(store_dir / "store-v1")
+    Store(tmp_path / "home/statevc").folder.symlink_to(Store(store_dir).folder)
     (tmp_path / "home/statevc/models").symlink_to(models)
     return tmp_path / "home"
 

@@ -14,7 +14,6 @@ from statevc.compute.runtime import Runtime
 from statevc.io import audio
 from statevc.weights.checkpoint import read_checkpoint
 from statevc_bench.check import cli as check
-from statevc_bench.judges import whisper_decoding
 from statevc_bench.judges.whisper import Whisper
 from statevc_bench.judges.whisper_network import Encoder
 from statevc_bench.run import helpers, pipeline
@@ -76,12 +75,6 @@ def test_whisper_halves_a_batch_that_doesnt_fit(models, short_transcripts, monke
     with room_for(100):
         assert transcribe(waves) == expected
     assert sizes[:2] == [4, 2]
-
-
-@pytest.fixture
-def short_transcripts(monkeypatch):
-    """Stand-ins make noise, on which Whisper goes on and on."""
-    monkeypatch.setattr(whisper_decoding, "MAX_TOKENS", 3)
 
 
 def test_table_1_on_the_gpu_has_the_cpus_scores(

@@ -10,6 +10,7 @@ import torch
 from helpers import DEVICES, demo_clip, error
 
 import statevc_bench
+from scripts.standins import write_standins
 from statevc.compute.runtime import Runtime
 from statevc.io import audio
 from statevc.io.errors import UserError
@@ -28,8 +29,7 @@ from statevc_bench.scores.text import Reading, edits
 def weights(shared, models, tmp_path_factory):
     """Stand-ins for SIM-o and UTMOS, and the real Whisper-base, also under large-v3's name."""
     folder = tmp_path_factory.mktemp("judges")
-    script = shared / "checkpoints/make_standins.py"
-    subprocess.run([sys.executable, script, folder, "--only", "simo", "utmos"], check=True)
+    write_standins(shared, folder, ["simo", "utmos"])
     for name in ("whisper-base", "whisper-large-v3"):
         (folder / name).symlink_to(models / "whisper-base")
     yield folder
