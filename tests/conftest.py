@@ -265,10 +265,11 @@ def loads(monkeypatch):
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH")
+    expect.set_options(timeout=60_000)  # only a failing test waits this long
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
         yield playwright.chromium.launch(executable_path=path, args=flags)

@@ -141,8 +141,6 @@ def test_a_whole_sitting_survives_a_reload_and_a_killed_server(listen, bench, ru
 def sitting(study, browser):
     """A page on which the first trial has been heard and answered, but not saved."""
     with serving(study) as links, browser.new_page(viewport={"width": 390, "height": 700}) as page:
-        page.clock.install(time=0)
-        page.clock.pause_at(600)  # so that only the test lets time pass
         page.goto(f"{links[0]}/")  # as a mail program may pass it on
         page.click("#start")
         expect(page.locator("#clip")).to_be_focused()
@@ -155,40 +153,42 @@ def sitting(study, browser):
 
 
 def test_a_save_stalls_fails_and_is_retried_until_it_counts_once(sitting, study):
-    page, status, held = sitting, sitting.get_by_role("status"), []
-    page.route(re.compile(r"/t/[^/]+/0$"), lambda route: held.append(route))
+    page, status = sitting, sitting.get_by_role("status")
+    save = re.compile(r"/t/[^/]+/0$")
 
-    def next_try(seconds):
-        with page.expect_request(lambda request: request.method == "POST"):
-            page.clock.run_for(1000 * seconds)
-        page.wait_for_timeout(50)
-        return held[-1]
+    def meet(network, message):
+        """Every try meets `network` from now on. Its message must differ from the one before."""
+        expect(status).not_to_contain_text(message)
+        page.route(save, network)
+        expect(status).to_contain_text(message)
 
+    def answering(**answer):
+        return lambda route: route.fulfill(**answer)
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.route(save, lambda route: None)  # it never answers
     page.keyboard.press("Enter")
     expect(status).to_have_text("Saving…")
     expect(status).to_be_in_viewport()
-    page.clock.run_for(8100)
     expect(status).to_contain_text("The connection is slow")
-    for answer in (
-        {"status": 404, "body": "<h1>Not Found</h1>", "content_type": "text/html"},
-        {"status": 404, "json": {"message": "no route"}},
-        {"status": 200, "body": "<h1>Sign in to the network</h1>", "content_type": "text/html"},
+    for proxy in (
+        answering(status=404, body="<h1>Not Found</h1>", content_type="text/html"),
+        answering(status=404, json={"message": "no route"}),
+        answering(status=200, body="<h1>Sign in to the network</h1>", content_type="text/html"),
     ):
-        status.evaluate("status => status.textContent = ''")
-        next_try(2).fulfill(**answer)
-        expect(status).to_contain_text("server is not answering. Trying again. Keep this page open")
+        meet(lambda route: route.abort(), "No connection")
+        meet(proxy, "server is not answering. Trying again. Keep this page open")
     assert study.current(1).position == 0
 
-    route = next_try(2)  # it arrives, and its answer is lost
-    route.fetch()
-    route.abort()
-    expect(status).to_contain_text("No connection")
+    meet(lose_the_answer, "No connection")
+    assert study.current(1).position == 1
     expect(page.locator("#choices :checked")).to_be_disabled()
     clips = (study.folder / "clips").rename(study.folder / "away")
-    next_try(2).continue_()
-    expect(status).to_contain_text("This recording is missing from the server")
+    meet(lambda route: route.continue_(), "This recording is missing from the server")
     clips.rename(study.folder / "clips")
-    page.clock.run_for(2000)
     expect(page.locator("#count")).to_contain_text("Trial 2 ")
     assert sql(study, "SELECT listener, position, score FROM trials WHERE score") == [(1, 0, 4)]
 
