@@ -254,15 +254,17 @@ def test_another_runs_results_are_moved_aside_whole(bench, tmp_path):
     assert (tmp_path / "out/notes.txt").exists()
 
 
-def test_seeds_repeat_the_run_and_report_the_spread(bench):
+def test_seeds_repeat_the_run_and_report_the_spread_and_every_draws_warning(bench, monkeypatch):
+    warning = "2 of 2 transcripts in Hindi are in another script than their text."
+    draws = iter([[], [warning]])
+    monkeypatch.setattr("statevc_bench.run.provenance.stray_scripts", lambda _: next(draws))
     done = bench("method=source", "pairs.seed=[0,1]", "pairs.limit=2")
     sims = [float(rows(done.folder / f"seed-{seed}/summary.csv")[0]["sim"]) for seed in (0, 1)]
     assert [float(row["sim"]) for row in rows(done.folder / "seeds.csv")] == sims
     assert sims[0] != sims[1]
-    assert (
-        f"{np.mean(sims):.4f} | {np.std(sims, ddof=1):.4f}"
-        in (done.folder / "seeds.md").read_text()
-    )
+    table = (done.folder / "seeds.md").read_text()
+    assert f"{np.mean(sims):.4f} | {np.std(sims, ddof=1):.4f}" in table
+    assert table.count(warning) == table.count("not comparable with the paper") == 1
 
 
 def test_a_dry_run_tells_and_touches_nothing(bench, loads, two_clips, mirror, tmp_path):

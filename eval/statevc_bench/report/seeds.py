@@ -29,9 +29,10 @@ def write_spread(draws: Sequence[Run], folder: Path) -> str:
             mean, deviation, low, high = (number(value, metric.digits) for value in stats)
             cells += [Cell(mean), Cell(deviation), Cell(f"{low} to {high}")]
         table.rows.append(cells)
+    caveats = dict.fromkeys(note for each in analyses.values() for note in each.caveats)
     table.notes = [
         f"{first.setting.partition(', seed')[0]} of each draw.",
-        *first.caveats,
+        *caveats,
         "The draws share their speakers, so this spread is narrower than each run's intervals.",
     ]
     with publish_files(folder, [results.record["id"] for results in draws]) as staging:
